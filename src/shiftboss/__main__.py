@@ -1,0 +1,3 @@
+from shiftboss.cli.main import main
+
+main()

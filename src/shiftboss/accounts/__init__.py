@@ -1,0 +1,1 @@
+"""Accounts: their logins, their limits and their capacity."""

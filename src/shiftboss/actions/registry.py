@@ -1,0 +1,96 @@
+"""The action registry: a name, an input and an output model, and who may call."""
+
+import importlib
+import inspect
+import pkgutil
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal, TypeVar
+
+from pydantic import ValidationError
+
+from shiftboss.fleet.core import Fleet
+from shiftboss.model.errors import Forbidden, InvalidInput, UnknownTarget
+from shiftboss.model.values import Value, explain
+
+Handler = TypeVar("Handler", bound=Callable[..., Value])
+
+# Who may call an action: any of these, and "role:NAME" for the runs of one role.
+OPERATOR = "operator"
+# An outside agent. Only what decides nothing, configures nothing and shows no secret.
+OUTSIDE = "outside"
+# Every run, whatever its role.
+AGENT = "agent"
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Comes from authentication, never from parameters."""
+
+    kind: Literal["operator", "outside", "agent"]
+    surface: str
+    agent: str | None = None
+    role: str | None = None
+    run_id: int | None = None
+
+    @property
+    def name(self) -> str:
+        return self.agent or self.kind
+
+
+class Nothing(Value):
+    pass
+
+
+@dataclass(frozen=True)
+class Action:
+    name: str
+    description: str
+    params: type[Value]
+    result: type[Value]
+    callers: frozenset[str]
+    writes: bool
+    handler: Callable[[Fleet, Caller, Any], Value]
+
+    def permits(self, caller: Caller) -> bool:
+        return caller.kind in self.callers or (caller.kind == AGENT and f"role:{caller.role}" in self.callers)
+
+
+_actions: dict[str, Action] = {}
+
+
+def action(name: str, *, callers: Collection[str], writes: bool) -> Callable[[Handler], Handler]:
+    """Register `handler(fleet, caller, params) -> result`. Its docstring is the description."""
+
+    def register(handler: Handler) -> Handler:
+        hints = handler.__annotations__
+        description = " ".join((inspect.getdoc(handler) or "").split())
+        _actions[name] = Action(
+            name, description, hints["params"], hints["return"], frozenset(callers), writes, handler
+        )
+        return handler
+
+    return register
+
+
+@cache
+def all_actions() -> Mapping[str, Action]:
+    package = importlib.import_module("shiftboss.actions")
+    for module in pkgutil.iter_modules(package.__path__):
+        importlib.import_module(f"{package.__name__}.{module.name}")
+    return dict(sorted(_actions.items()))
+
+
+def invoke(fleet: Fleet, caller: Caller, name: str, params: Mapping[str, Any]) -> Value:
+    """The one door. It raises a `Refusal` for whatever it cannot do."""
+    if not (found := all_actions().get(name)):
+        raise UnknownTarget(f"There is no action {name[:80]!r}.", category="unknownAction")
+    if not found.permits(caller):
+        raise Forbidden(f"{caller.name} may not call {name}.")
+    try:
+        parsed = found.params.model_validate(params)
+    except ValidationError as error:
+        raise InvalidInput(explain(error)) from None
+    fleet.refresh_config()
+    return found.handler(fleet, caller, parsed)

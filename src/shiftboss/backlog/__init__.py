@@ -1,0 +1,1 @@
+"""A project's tickets, queue and claims, on its agent-data branch."""

@@ -1,0 +1,15 @@
+import click
+
+from shiftboss.cli.client import call, ensure_daemon
+from shiftboss.cli.output import Data, cli_command, say
+
+
+@cli_command()
+@click.argument("ask")
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+def command(ask: str, words: tuple[str, ...]) -> Data:
+    """Answer an agent's question."""
+    ensure_daemon()
+    view = call("asks.answer", ask=ask, text=" ".join(words))
+    say(f"Answered {view['id']}.")
+    return view

@@ -1,0 +1,17 @@
+from shiftboss.cli.client import call
+from shiftboss.cli.output import Data, ago, cli_command, say
+
+
+@cli_command()
+def command() -> Data:
+    """List agents' open questions."""
+    data = call("asks.list")
+    for ask in data["asks"]:
+        say(f"{ask['id']}  {ask['agent']}, {ago(ask['createdAt'])}", bold=True)
+        for line in filter(
+            None, (ask["question"], ask["detail"], *(f"- {reply}" for reply in ask["replies"]))
+        ):
+            say(f"    {line}")
+    if not data["asks"]:
+        say("No question is open.")
+    return data

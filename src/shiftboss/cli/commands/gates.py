@@ -1,0 +1,35 @@
+import click
+
+from shiftboss.cli.client import call
+from shiftboss.cli.gate_text import check_summary, cost_summary, render_gate
+from shiftboss.cli.output import Data, ago, cli_command, say, session, table
+
+
+@cli_command()
+@click.argument("gate", required=False)
+@click.option("--project", help="Only this project's.")
+def command(gate: str | None, project: str | None) -> Data:
+    """List the open gates, or show one with its diff."""
+    if gate:
+        detail = call("gates.show", gate=gate)
+        if not session.json:
+            click.echo(render_gate(detail), nl=False)
+        return detail
+    data = call("gates.list", project=project)
+    rows = [
+        (
+            g["id"],
+            g["project"] or "-",
+            g["class"],
+            check_summary(g),
+            cost_summary(g),
+            ago(g["createdAt"]),
+            g["title"],
+        )
+        for g in data["gates"]
+    ]
+    if rows:
+        table(("GATE", "PROJECT", "CLASS", "CHECK", "COST", "OPENED", "TITLE"), rows)
+    else:
+        say("No gate is open.")
+    return data

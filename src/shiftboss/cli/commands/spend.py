@@ -1,0 +1,30 @@
+import click
+
+from shiftboss.cli.client import call
+from shiftboss.cli.output import Data, cli_command, dollars, say, table
+from shiftboss.model.text import count
+
+
+@cli_command()
+@click.option("--days", type=int, help="This many local days, counting today. Default: 1.")
+def command(days: int | None) -> Data:
+    """Dollars, tokens and runs for each agent."""
+    data = call("fleet.spend", days=days)
+    if not data["agents"]:
+        say("No runs in this period.")
+        return data
+    tokens = ("inputTokens", "outputTokens", "cachedTokens")
+    rows = [
+        (
+            s["agent"] or "total",
+            s["runs"],
+            dollars(s["costUsd"]),
+            *("unknown" if s[t] is None else f"{s[t]:,}" for t in tokens),
+        )
+        for s in (*data["agents"], data["total"])
+    ]
+    table(("AGENT", "RUNS", "COST", "INPUT", "OUTPUT", "CACHED"), rows)
+    say("On a subscription, cost is the list-price equivalent, not a charge.", dim=True)
+    if unknown := data["total"]["runsWithoutCost"]:
+        say(f"The cost of {count(unknown, 'run')} is unknown, and not in these sums.", dim=True)
+    return data

@@ -1,0 +1,1 @@
+"""fleet.toml: its schema, and reading and editing it."""

@@ -1,0 +1,94 @@
+"""Propose a set-up and a check command from a repository's files."""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+
+class Commands(NamedTuple):
+    setup: str | None = None
+    check: str | None = None
+
+
+class Files(NamedTuple):
+    """The top-level names of a commit, and a way to read one."""
+
+    names: Collection[str]
+    read: Callable[[str], str]
+
+
+def propose_commands(files: Files) -> Commands:
+    found = [commands for detect in (_node, _python, _rust, _go) if (commands := detect(files))]
+    setup = " && ".join(commands.setup for commands in found if commands.setup)
+    check = " && ".join(commands.check for commands in found if commands.check)
+    return Commands(setup or None, check or _make_target(files))
+
+
+def _node(files: Files) -> Commands | None:
+    if "package.json" not in files.names:
+        return None
+    try:
+        package = json.loads(files.read("package.json"))
+        test = package.get("scripts", {}).get("test", "")
+    except (ValueError, AttributeError):
+        return None
+    managers = {
+        "pnpm-lock.yaml": ("pnpm", "pnpm install --frozen-lockfile"),
+        "yarn.lock": ("yarn", "yarn install --frozen-lockfile"),
+        "bun.lock": ("bun run", "bun install --frozen-lockfile"),
+        "package-lock.json": ("npm", "npm ci"),
+    }
+    unlocked = ("npm", "npm install --no-package-lock")
+    tool, setup = next((pair for lock, pair in managers.items() if lock in files.names), unlocked)
+    return Commands(setup, f"{tool} test" if test and "no test specified" not in test else None)
+
+
+def _python(files: Files) -> Commands | None:
+    requirements = [name for name in ("requirements.txt", "requirements-dev.txt") if name in files.names]
+    if "pyproject.toml" not in files.names and not requirements:
+        return None
+    text = files.read("pyproject.toml") if "pyproject.toml" in files.names else ""
+    try:
+        pyproject = tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        return None
+    names_pytest = "pytest" in text + "".join(map(files.read, requirements))
+    tests = "manage.py test" if "manage.py" in files.names and not names_pytest else "-m pytest"
+    has_tests = names_pytest or bool({"tests", "test", "manage.py", "pytest.ini"} & set(files.names))
+    extras = pyproject.get("project", {}).get("optional-dependencies", {})
+    extra = next((name for name in ("test", "tests", "testing", "dev") if name in extras), None)
+    if "uv.lock" in files.names:
+        setup, python = "uv sync --frozen" + (f" --extra {extra}" if extra else ""), "uv run --no-sync python"
+        if has_tests and not names_pytest and "pytest" in tests:
+            setup += " && uv pip install pytest"
+    elif "poetry.lock" in files.names:
+        setup, python = "poetry install", "poetry run python"
+    else:
+        wanted = [f"-r {name}" for name in requirements]
+        if "project" in pyproject or "build-system" in pyproject:
+            wanted.append(f"-e '.[{extra}]'" if extra else "-e .")
+        if has_tests and "pytest" in tests:
+            wanted.append("pytest")
+        if not wanted:
+            return None
+        setup, python = (
+            f"python3 -m venv .venv && .venv/bin/pip install {' '.join(wanted)}",
+            ".venv/bin/python",
+        )
+    return Commands(setup, f"{python} {tests}" if has_tests else None)
+
+
+def _rust(files: Files) -> Commands | None:
+    return Commands("cargo fetch", "cargo test") if "Cargo.toml" in files.names else None
+
+
+def _go(files: Files) -> Commands | None:
+    return Commands("go mod download", "go test ./...") if "go.mod" in files.names else None
+
+
+def _make_target(files: Files) -> str | None:
+    makefile = next((name for name in ("GNUmakefile", "Makefile", "makefile") if name in files.names), None)
+    targets = re.findall(r"^(test|check)\s*:(?!=)", files.read(makefile), re.M) if makefile else []
+    return f"make {max(targets)}" if targets else None

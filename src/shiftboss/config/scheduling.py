@@ -1,0 +1,7 @@
+"""The top-level keys of fleet.toml for rails and sensors."""
+
+from shiftboss.config.fields import Table
+
+
+class Scheduling(Table):
+    pass

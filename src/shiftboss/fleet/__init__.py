@@ -1,0 +1,1 @@
+"""The one path: wake, admit, run, conclude. Features join it through the seams in `seams.py`."""

@@ -1,0 +1,1 @@
+"""Whether a project's environment works, and what it costs on disk."""

@@ -1,0 +1,94 @@
+"""Projects: finding and registering one, and choosing the commit that work starts from."""
+
+from pathlib import Path
+
+from shiftboss.config.detect import Files, propose_commands
+from shiftboss.config.file import section
+from shiftboss.config.project import Project
+from shiftboss.fleet.core import Fleet
+from shiftboss.git.mirror import Mirror
+from shiftboss.git.repository import Base, Repository, Settings
+from shiftboss.model.errors import InvalidInput, Unavailable, UnknownTarget
+from shiftboss.model.text import slug
+
+_ORIGIN_IS_FRESH_FOR = 10
+
+
+class _Fetched(dict[Path, tuple[float, Base]]):
+    pass
+
+
+def project_named(fleet: Fleet, name: str) -> Project:
+    if project := fleet.config.projects.get(name):
+        return project
+    raise UnknownTarget(
+        f"There is no project {name!r}. Projects: {', '.join(fleet.config.projects) or 'none'}."
+    )
+
+
+def repository_of(fleet: Fleet, project: Project) -> Repository:
+    if not Path(project.path, ".git").exists():
+        raise Unavailable(f"{project.path} is not a git repository. Correct projects.{project.name}.path.")
+    return Repository(Path(project.path))
+
+
+def mirror_of(fleet: Fleet, project: str) -> Mirror:
+    return Mirror(fleet.home.mirror(project))
+
+
+def locate(fleet: Fleet, name_or_path: str | None, cwd: str | None) -> tuple[Project | None, Repository]:
+    """What `--project` means, or else the repository around `cwd`. It may not be registered yet."""
+    if name_or_path in fleet.config.projects:
+        project = fleet.config.projects[name_or_path]
+        return project, repository_of(fleet, project)
+    directory = Path(cwd or "", Path(name_or_path or "").expanduser())
+    if not (directory.is_absolute() and directory.is_dir()):
+        if name_or_path:
+            project_named(fleet, name_or_path)
+        raise InvalidInput("Name a project with --project.")
+    repository = Repository.around(directory)
+    return _registered(fleet, repository), repository
+
+
+def register(fleet: Fleet, repository: Repository, commit: str) -> Project:
+    """Add it to fleet.toml, with the set-up and check commands that its files at this commit suggest."""
+    git = repository.git
+    names = git("ls-tree", "-z", "--name-only", commit).split("\0")
+    commands = propose_commands(
+        Files(
+            names, lambda name: git.read_files(commit, [name]).get(name, b"").decode("utf-8-sig", "replace")
+        )
+    )
+    with fleet.config_file.edit() as document:
+        fleet.refresh_config()
+        if not _registered(fleet, repository):
+            name = stem = slug(repository.path.name) or "project"
+            number = 1
+            while name in fleet.config.projects:
+                number += 1
+                name = f"{stem}-{number}"
+            values = {"path": str(repository.path), **commands._asdict()}
+            section(document, "projects", name).update({key: value for key, value in values.items() if value})
+    project = _registered(fleet, repository)
+    assert project
+    with fleet.store.write() as tx:
+        tx.record(
+            "project.added", f"Added the project {project.name}", project=project.name, path=project.path
+        )
+    return project
+
+
+def newest_base(
+    fleet: Fleet, repository: Repository, settings: Settings, branch: str | None, *, fresh: bool = False
+) -> Base:
+    """Runs that start within moments of each other share one fetch."""
+    fetched, now = fleet.memory(_Fetched), fleet.clock()
+    when, base = fetched.get(repository.path, (0, None))
+    if fresh or not base or not settings.has_origin or not 0 <= now - when < _ORIGIN_IS_FRESH_FOR:
+        base = repository.newest_default(settings, branch)
+        fetched[repository.path] = (now, base)
+    return base
+
+
+def _registered(fleet: Fleet, repository: Repository) -> Project | None:
+    return next((p for p in fleet.config.projects.values() if p.path == str(repository.path)), None)

@@ -1,0 +1,1 @@
+"""Routines, sensors and rails: what wakes an agent by itself, and how often it may."""

@@ -1,0 +1,1 @@
+"""The machine: services, notifications, sleep and wake."""

@@ -1,0 +1,1 @@
+"""Carries out a run or a job. It knows nothing of the database or the fleet."""

@@ -1,0 +1,1 @@
+"""Confinement: one policy, and its rendering for the commands that we run ourselves."""

@@ -1,0 +1,1 @@
+"""Agents' memory, and agents working with each other."""

@@ -1,0 +1,1 @@
+"""An agent's memory: journal, todos, facts, panel and inbox."""

@@ -1,0 +1,3 @@
+from shiftboss.fleet.seams import Parts
+
+PARTS = Parts()

@@ -1,0 +1,77 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.postgres import Postgres
+from tests.support.real_clis import RealClaude, RealCodex
+from tests.support.world import World
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def root(tmp_path_factory):
+    """Every test gets an environment from scratch, and paths with a space and an accent in them."""
+    root = tmp_path_factory.mktemp("t").resolve() / "é x"
+    user = root / "user"
+    user.mkdir(parents=True)
+    (user / ".gitconfig").write_text("[user]\nname = Operator\nemail = operator@example.invalid\n")
+    outside = dict(os.environ)
+    os.environ.clear()
+    os.environ.update(
+        PATH="/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
+        HOME=str(user),
+        LANG="C.UTF-8",
+        GIT_CONFIG_NOSYSTEM="1",
+        SHIFTBOSS_HOME=str(user / ".local/share/shiftboss"),
+        SHIFTBOSS_CLAUDE_BIN=str(root / "no-claude"),
+        SHIFTBOSS_CODEX_BIN=str(root / "no-codex"),
+    )
+    yield root
+    os.environ.clear()
+    os.environ.update(outside)
+
+
+@pytest.fixture
+def world(root):
+    world = World(root)
+    yield world
+    world.close()
+
+
+@pytest.fixture
+def claude(world):
+    cli = RealClaude(world)
+    with cli.server:
+        yield cli
+
+
+@pytest.fixture
+def codex(world):
+    cli = RealCodex(world)
+    with cli.server:
+        yield cli
+
+
+@pytest.fixture(params=["claude", "codex"])
+def real(request):
+    """Each real CLI in turn."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.close()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def any_database(request, world):
+    """Runs the test once on each database."""
+    if request.param == "postgresql":
+        world.configure(database=request.getfixturevalue("postgres").new_database())
