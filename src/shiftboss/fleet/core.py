@@ -12,6 +12,7 @@ from shiftboss.fleet.tasks import Tasks
 from shiftboss.model.clock import Clock
 from shiftboss.model.home import Home
 from shiftboss.runner.jobs import Jobs
+from shiftboss.runner.machine import Machine, ThisMachine
 from shiftboss.runner.runner import Runner
 from shiftboss.store.database import Store
 
@@ -43,6 +44,14 @@ class Fleet:
     @property
     def config(self) -> Config:
         return self.config_file.current
+
+    def machine(self, name: str | None) -> Machine:
+        """None is this machine."""
+        return self.parts.transports[0](self, name) if name else ThisMachine(self.runner)
+
+    def machine_for(self, project: str) -> Machine:
+        """For a project's jobs that belong to no run: this machine, unless it lacks the project's labels."""
+        return self.machine(self.config.cluster.machine_with(self.config.projects[project].labels))
 
     def refresh_config(self) -> None:
         if self.config_file.refresh():

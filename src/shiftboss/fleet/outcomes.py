@@ -104,4 +104,4 @@ def _spend_attempt(tx: Tx, thread: Row, run: Row) -> None:
         leave_to_operator(tx, thread, "failing", f"r{run.id} ({cause}): {run.detail}")
         return
     pause = 0 if cause in ("interrupted", *_NEEDS_NEW_SESSION) else backoff(attempts, first=30, most=HOUR)
-    wake(tx, thread.id, cause, not_before=tx.now + pause, attended=run.attended)
+    wake(tx, thread.id, cause, not_before=pause and tx.now + pause, attended=run.attended)

@@ -13,6 +13,7 @@ from shiftboss.model.results import RESULT_SCHEMA
 from shiftboss.model.runs import Outcome, Tally
 from shiftboss.model.signals import Hold, Signal
 from shiftboss.model.specs import RunSpec, Workspace
+from shiftboss.runner.machine import Machine
 from shiftboss.store.database import Row, Tx
 
 if TYPE_CHECKING:
@@ -93,6 +94,10 @@ ProgressObserver: TypeAlias = Callable[["Fleet", Tx, Row, Tally], None]
 RunObserver: TypeAlias = Callable[["Fleet", Tx, Row, Outcome], None]
 # Sees a decision ("approved", "revised", "rejected") on a gate before it is stored, and may refuse it.
 DecisionObserver: TypeAlias = Callable[["Fleet", Tx, Row, str], None]
+# Sees each new run, in the transaction that admits it. Rows only.
+StartObserver: TypeAlias = Callable[["Fleet", Tx, Row], None]
+# The way to another machine, by its name.
+Transport: TypeAlias = Callable[["Fleet", str], Machine]
 
 
 @dataclass(frozen=True)
@@ -107,6 +112,8 @@ class Parts:
     explainers: Sequence[Explainer] = ()
     examiners: Sequence[Examiner] = ()
     spec_editors: Sequence[SpecEditor] = ()
+    transports: Sequence[Transport] = ()
+    start_observers: Sequence[StartObserver] = ()
     progress_observers: Sequence[ProgressObserver] = ()
     run_observers: Sequence[RunObserver] = ()
     decision_observers: Sequence[DecisionObserver] = ()

@@ -50,7 +50,8 @@ def wake(
     rank: int = 0,
 ) -> None:
     """Store a reason to run the thread. Two merge into the earlier start and the later end."""
-    start = tx.now if not_before is None else not_before
+    # Not the present instant, which a clock that is set back would put in the future.
+    start = not_before or 0
     if not (stored := tx.find(wakes, thread_id=thread_id)):
         timing = {"not_before": start, "not_after": not_after, "created_at": tx.now}
         tx.insert(wakes, thread_id=thread_id, reason=reason, attended=attended, rank=rank, **timing)

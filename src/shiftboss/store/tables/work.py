@@ -56,6 +56,8 @@ runs = table(
     required("agent", Text),
     required("account", Text),
     required("provider", Text),
+    # Null is the daemon's own.
+    optional("machine", Text),
     optional("project", Text),
     required("reason", Text),
     required("attended", sa.Boolean, default=False),
