@@ -3,10 +3,11 @@
 from typing import Annotated, Literal
 
 from shiftboss.config.fields import Duration, Name, OneOrMore, Section
+from shiftboss.config.team import Teamwork
 from shiftboss.model.clock import HOUR, MINUTE
 
 
-class Agent(Section):
+class Agent(Section, Teamwork):
     role: Literal["worker"] = "worker"
     project: Name | None = None
     # Empty means every account.

@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from shiftboss.config.account import Account
 from shiftboss.config.agent import Agent
 from shiftboss.config.always_on import AlwaysOn
+from shiftboss.config.cluster import Cluster
 from shiftboss.config.dashboard import Dashboard
 from shiftboss.config.fields import Name
 from shiftboss.config.forge import Forge
@@ -23,6 +24,7 @@ class Config(Scheduling, AlwaysOn, Quota, Dashboard, Team, Forge):
     database: str | None = None
     max_runs: int = Field(8, ge=1)
     max_jobs: int = Field(2, ge=1)
+    cluster: Cluster = Field(default_factory=Cluster)
     accounts: dict[Name, Account] = {}
     projects: dict[Name, Project] = {}
     agents: dict[Name, Agent] = {}
