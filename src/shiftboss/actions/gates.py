@@ -1,14 +1,19 @@
 """See and decide gates."""
 
+from typing import Any, Literal
+
 import sqlalchemy as sa
 from pydantic import Field
 
 from shiftboss.actions.registry import OPERATOR, OUTSIDE, Caller, action
-from shiftboss.delivery.gates import Decision, decide, gate_by_id
+from shiftboss.delivery.amending import Amendments, amend, batch_of, editable_text
+from shiftboss.delivery.assessment import Assessment, BaseState, FoundSecret, Opinion, Risk, opinion_on
+from shiftboss.delivery.changes import ChangedFile, changed_files
+from shiftboss.delivery.gates import decide, gate_by_id
 from shiftboss.delivery.performing import perform
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import mirror_of, project_named
-from shiftboss.model.errors import Refusal
+from shiftboss.model.errors import InvalidInput, Refusal
 from shiftboss.model.values import GateId, Instant, RunId, Text, ThreadId, Value
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.proposals import proposals
@@ -37,27 +42,45 @@ class GateView(Value):
     commit: str | None
     base: str | None
     check: Check | None
+    risk: Risk | None
+    decided_by: str | None
+    # Why it came back after an approval.
+    failure: str | None
     # Of all the thread's runs. Null if any of them is unknown.
     cost_usd: float | None
     tokens: int | None
     created_at: Instant
 
 
-class FileView(Value):
-    path: str
-    added: int | None
-    removed: int | None
-    renamed_from: str | None
+class BatchEntry(Value):
+    # From 1.
+    number: int
+    title: str
+    body: str
+    labels: list[str] = []
 
 
 class GateDetail(Value):
     gate: GateView
     report: str
     effect: str
+    payload: dict[str, Any]
     check_log: str | None
-    files: list[FileView] = []
+    # What the operator may edit before approving: a comment, a review or a pull request's description.
+    title: str | None
+    text: str | None
+    entries: list[BatchEntry]
+    can_merge: bool
+    secrets: list[FoundSecret]
+    base_moved: BaseState | None
+    notes: list[str]
+    second_opinion: Opinion | None
+    files: list[ChangedFile] = []
     diff: str = ""
     diff_is_cut: bool = False
+    # The last commit of this thread that was sent back or delivered, and what has changed since.
+    previous_gate: GateId | None = None
+    diff_since_revision: str | None = None
 
 
 class Gates(Value):
@@ -67,6 +90,8 @@ class Gates(Value):
 class Decided(Value):
     gate: GateView
     branch: str | None = None
+    # Of the pull request, comment or review.
+    url: str | None = None
 
 
 class GateFilter(Value):
@@ -77,12 +102,26 @@ class OneGate(Value):
     gate: GateId
 
 
-class Revision(OneGate):
+class Approval(OneGate, Amendments):
+    pass
+
+
+class LineComment(Value):
+    path: str = Field(max_length=4096)
+    line: int = Field(ge=1)
+    side: Literal["new", "old"] = "new"
     text: Text
+
+
+class Revision(OneGate):
+    text: Text | None = None
+    comments: list[LineComment] = Field([], max_length=200)
 
 
 class Rejection(OneGate):
     reason: Text
+    # Otherwise the reason becomes a standing lesson for the agent.
+    one_off: bool = False
 
 
 @action("gates.list", callers=[OPERATOR, OUTSIDE], writes=False)
@@ -101,20 +140,39 @@ def show(fleet: Fleet, caller: Caller, params: OneGate) -> GateDetail:
     with fleet.store.read() as tx:
         gate = gate_by_id(tx, params.gate)
         view = gate_view(tx, gate)
-    effect = fleet.performers[gate.class_name].effect(fleet, gate)
-    detail = GateDetail(gate=view, report=gate.report, effect=effect, check_log=gate.check_log)
+        opinion, previous = opinion_on(tx, gate.project, view.commit), _previous_revision(tx, gate)
+    assessment, (title, text) = Assessment.of(gate), editable_text(gate)
+    detail = GateDetail(
+        gate=view,
+        report=gate.report,
+        effect=fleet.performers[gate.class_name].effect(fleet, gate),
+        payload=gate.payload,
+        check_log=gate.check_log,
+        title=title,
+        text=text,
+        entries=[BatchEntry(number=number, **entry) for number, entry in enumerate(batch_of(gate), start=1)],
+        can_merge=gate.payload.get("merge") is False,
+        secrets=assessment.secrets,
+        base_moved=assessment.base_moved,
+        notes=assessment.notes,
+        second_opinion=opinion,
+    )
     if view.commit and view.base:
         mirror = mirror_of(fleet, gate.project)
-        detail.files = [FileView.model_validate(change) for change in mirror.changes(view.base, view.commit)]
+        detail.files = changed_files(mirror, view.base, view.commit)
         diff = mirror.diff(view.base, view.commit)
         detail.diff, detail.diff_is_cut = diff[:MAX_DIFF_CHARACTERS], len(diff) > MAX_DIFF_CHARACTERS
+        if previous:
+            since = mirror.diff(previous.payload["commit"], view.commit)
+            detail.previous_gate, detail.diff_since_revision = previous.id, since[:MAX_DIFF_CHARACTERS]
     return detail
 
 
 @action("gates.approve", callers=[OPERATOR], writes=True)
-def approve(fleet: Fleet, caller: Caller, params: OneGate) -> Decided:
-    """Approve a gate's exact payload, and perform it."""
+def approve(fleet: Fleet, caller: Caller, params: Approval) -> Decided:
+    """Approve a gate's exact payload, after any edits, and perform it."""
     with fleet.store.write() as tx:
+        amend(tx, gate_by_id(tx, params.gate), params)
         gate = decide(fleet, tx, params.gate, "approved", caller.name)
     try:
         gate = perform(fleet, gate)
@@ -122,25 +180,42 @@ def approve(fleet: Fleet, caller: Caller, params: OneGate) -> Decided:
         raise Refusal(
             f"g{gate.id} is approved but not yet delivered; the daemon keeps trying. {error}"
         ) from None
+    if gate.state != "performed":
+        raise Refusal(f"g{gate.id} was not performed. {gate.failure}", category="writeRefused")
     with fleet.store.read() as tx:
-        return Decided(gate=gate_view(tx, gate), branch=gate.result.get("branch"))
+        return Decided(gate=gate_view(tx, gate), branch=gate.result.get("branch"), url=gate.result.get("url"))
 
 
 @action("gates.revise", callers=[OPERATOR], writes=True)
 def revise(fleet: Fleet, caller: Caller, params: Revision) -> Decided:
-    """Send the work back to its session with a note. The new commit needs a new approval."""
-    return _decide(fleet, caller, params.gate, "revised", params.text)
+    """Send the work back to its session with a note, or comments on lines. It then needs a new approval."""
+    on_lines = [
+        f"{each.path}:{each.line}{' (before your change)' * (each.side == 'old')}: {each.text}"
+        for each in params.comments
+    ]
+    if not (note := "\n\n".join(filter(None, (params.text, *on_lines)))):
+        raise InvalidInput("text: say what should change, or comment on a line")
+    with fleet.store.write() as tx:
+        return Decided(gate=gate_view(tx, decide(fleet, tx, params.gate, "revised", caller.name, note)))
 
 
 @action("gates.reject", callers=[OPERATOR], writes=True)
 def reject(fleet: Fleet, caller: Caller, params: Rejection) -> Decided:
     """Turn the work down, with a reason."""
-    return _decide(fleet, caller, params.gate, "rejected", params.reason)
-
-
-def _decide(fleet: Fleet, caller: Caller, gate_id: int, decision: Decision, reason: str) -> Decided:
     with fleet.store.write() as tx:
-        return Decided(gate=gate_view(tx, decide(fleet, tx, gate_id, decision, caller.name, reason)))
+        gate = decide(fleet, tx, params.gate, "rejected", caller.name, params.reason, one_off=params.one_off)
+        return Decided(gate=gate_view(tx, gate))
+
+
+def _previous_revision(tx: Tx, gate: Row) -> Row | None:
+    seen = proposals.select().where(
+        proposals.c.thread_id == gate.thread_id,
+        proposals.c.id < gate.id,
+        proposals.c.state.in_(("revised", "performed")),
+    )
+    return next(
+        (old for old in tx.all(seen.order_by(proposals.c.id.desc())) if "commit" in old.payload), None
+    )
 
 
 def gate_view(tx: Tx, gate: Row) -> GateView:
@@ -160,7 +235,10 @@ def gate_view(tx: Tx, gate: Row) -> GateView:
         | {
             "thread": gate.thread_id,
             "run": gate.run_id,
-            "commit": gate.payload.get("commit"),
+            "commit": gate.payload.get("commit") or gate.payload.get("head"),
+            "risk": Assessment.of(gate).risk,
+            "decided_by": gate.decided_by,
+            "failure": gate.failure,
             "base": gate.payload.get("base"),
             "check": check,
             "cost_usd": None if None in costs else round(sum(costs), 6),

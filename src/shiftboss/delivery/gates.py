@@ -22,7 +22,14 @@ def gate_by_id(tx: Tx, gate_id: int) -> Row:
 
 
 def decide(
-    fleet: Fleet, tx: Tx, gate_id: int, decision: Decision, decider: str, reason: str | None = None
+    fleet: Fleet,
+    tx: Tx,
+    gate_id: int,
+    decision: Decision,
+    decider: str,
+    reason: str | None = None,
+    *,
+    one_off: bool = False,
 ) -> Row:
     """Repeating a decision is harmless. Contradicting one is an error."""
     gate = gate_by_id(tx, gate_id)
@@ -36,7 +43,8 @@ def decide(
         raise InvalidInput(f"g{gate.id} was already {earlier}.", category="alreadyDecided")
     for observe in fleet.parts.decision_observers:
         observe(fleet, tx, gate, decision)
-    tx.update(proposals, gate.id, state=decision, decided_by=decider, decided_at=tx.now, reason=reason)
+    decided = {"decided_by": decider, "decided_at": tx.now, "reason": reason, "one_off": one_off}
+    tx.update(proposals, gate.id, state=decision, **decided)
     record(tx, gate, f"gate.{decision}", decision.title(), decidedBy=decider, reason=reason)
     if decision == "revised":
         send_back(

@@ -17,19 +17,40 @@ proposals = table(
     required("title", Text),
     required("summary", Text),
     required("report", Text, default=""),
-    # checking -> open -> approved -> performed; or revised, rejected, superseded
+    # checking -> assessing -> open -> approved -> performed; or revised, rejected, superseded, refused
     required("state", Text),
     # passed, failed or none
     optional("check_status", Text),
     optional("check_command", Text),
     optional("check_log", Text),
     optional("check_note", Text),
+    # A `delivery.assessment.Assessment`.
+    optional("assessment", Json),
+    # operator, policy, or "grant g12"
     optional("decided_by", Text),
     optional("decided_at", Instant),
     optional("reason", Text),
     # A rejection's reason is a standing lesson for its agent, unless this is set.
     required("one_off", sa.Boolean, default=False),
+    # What a performer noted before its write, so that after a crash it can tell whether that happened.
+    optional("intent", Json),
+    # Why an approved write could not be done.
+    optional("failure", Text),
     optional("result", Json),
     required("created_at", Instant),
     sa.Index(None, "state", "project"),
+)
+
+opinions = table(
+    "opinions",
+    required("project", Text),
+    required("commit_id", Text),
+    # pending, done or unavailable
+    required("status", Text),
+    optional("provider", Text),
+    # pass, concerns or block
+    optional("verdict", Text),
+    required("summary", Text, default=""),
+    required("findings", Json, default=list),
+    sa.UniqueConstraint("project", "commit_id"),
 )

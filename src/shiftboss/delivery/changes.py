@@ -1,0 +1,95 @@
+"""What commits change: which files, in which modes, and whether a secret is among it."""
+
+import re
+
+from shiftboss.delivery.assessment import FoundSecret
+from shiftboss.git.mirror import Mirror
+from shiftboss.model.secrets import find_secrets
+from shiftboss.model.values import Value
+
+_SYMLINK, _SUBMODULE, _ABSENT = "120000", "160000", "000000"
+_STATUSES = {"A": "added", "D": "deleted", "R": "renamed"}
+_MAX_SECRETS = 50
+
+
+class ChangedFile(Value):
+    path: str
+    # added, modified, deleted or renamed
+    status: str
+    # None for a binary file.
+    added: int | None
+    removed: int | None
+    renamed_from: str | None
+    old_mode: str | None
+    new_mode: str | None
+    # Where it points, if it is now a symbolic link.
+    symlink: str | None = None
+    submodule: bool = False
+
+
+def changed_files(mirror: Mirror, base: str, commit: str) -> list[ChangedFile]:
+    listed = mirror.git.raw("diff", "--raw", "-z", "--no-abbrev", "--find-renames", base, commit, "--")
+    fields, files = iter(listed.decode(errors="replace").split("\0")[:-1]), []
+    for about, change in zip(fields, mirror.changes(base, commit), strict=True):
+        old_mode, new_mode, _, blob, status = about.removeprefix(":").split()
+        for _ in range(2 if status[0] in "RC" else 1):
+            next(fields)
+        file = ChangedFile(
+            path=change.path,
+            status=_STATUSES.get(status[0], "modified"),
+            added=change.added,
+            removed=change.removed,
+            renamed_from=change.renamed_from,
+            old_mode=None if old_mode == _ABSENT else old_mode,
+            new_mode=None if new_mode == _ABSENT else new_mode,
+            submodule=_SUBMODULE in (old_mode, new_mode),
+        )
+        if new_mode == _SYMLINK:
+            file.symlink = mirror.git.raw("cat-file", "blob", blob)[:4096].decode(errors="replace")
+        files.append(file)
+    return files
+
+
+def paths_in_history(mirror: Mirror, published: str, commit: str) -> set[str]:
+    """Also those that a later commit changed back, since a push carries every commit."""
+    listed = mirror.git.raw(
+        "log", "--format=", "--name-only", "--no-renames", "-z", commit, f"^{published}", "--"
+    )
+    return set(listed.decode(errors="replace").split("\0")) - {""}
+
+
+def secrets_in_history(mirror: Mirror, published: str, commit: str) -> list[FoundSecret]:
+    """In the messages and added lines of every commit that a push would carry, binary files included."""
+    log = mirror.git.raw(
+        *("-c", "core.quotePath=false", "log", "--format=commit %H%n%w(0,1,1)%B", "--unified=0", "--text"),
+        *(
+            "--patch",
+            "--diff-merges=remerge",
+            "--find-renames",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--no-color",
+        ),
+        *(commit, f"^{published}", "--"),
+    )
+    texts: list[str] = []
+    places: list[tuple[str, str | None, int]] = []
+    current, path, number, in_hunk = commit, None, 1, False
+    for line in log.decode(errors="replace").split("\n"):
+        if line.startswith("commit "):
+            current, path, number, in_hunk = line.split()[1], None, 1, False
+        elif line.startswith("diff "):
+            path, in_hunk = "", False
+        elif hunk := re.match(r"@@ \S+ \+(\d+)", line):
+            number, in_hunk = int(hunk[1]), True
+        elif not in_hunk and line.startswith("+++ "):
+            path = line[4:].rstrip("\t").strip('"').removeprefix("b/")
+        elif path is None or (in_hunk and line.startswith("+")):
+            texts.append(line[1:])
+            places.append((current, path, number))
+            number += 1
+    return [
+        FoundSecret(kind=kind, commit=place[0], path=place[1], line=place[2])
+        for kind, line in find_secrets("\n".join(texts))[:_MAX_SECRETS]
+        for place in [places[line - 1]]
+    ]
