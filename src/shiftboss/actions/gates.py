@@ -38,7 +38,7 @@ class GateView(Value):
     project: str | None
     agent: str
     thread: ThreadId
-    run: RunId
+    run: RunId | None
     commit: str | None
     base: str | None
     check: Check | None
@@ -156,6 +156,7 @@ def show(fleet: Fleet, caller: Caller, params: OneGate) -> GateDetail:
         base_moved=assessment.base_moved,
         notes=assessment.notes,
         second_opinion=opinion,
+        diff=gate.payload.get("diff", ""),
     )
     if view.commit and view.base:
         mirror = mirror_of(fleet, gate.project)
@@ -219,7 +220,11 @@ def _previous_revision(tx: Tx, gate: Row) -> Row | None:
 
 
 def gate_view(tx: Tx, gate: Row) -> GateView:
-    own = (runs.c.thread_id == gate.thread_id, runs.c.id <= gate.run_id, runs.c.launched_at.is_not(None))
+    own = (
+        runs.c.thread_id == gate.thread_id,
+        runs.c.id <= (gate.run_id or 0),
+        runs.c.launched_at.is_not(None),
+    )
     spent = tx.all(
         sa.select(runs.c.cost_usd, (runs.c.input_tokens + runs.c.output_tokens).label("tokens")).where(*own)
     )

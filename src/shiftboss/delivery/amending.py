@@ -91,7 +91,7 @@ def _refuse_secrets(gate: Row, payload: dict[str, Any]) -> None:
         found += [f"{secret.kind} in the text" for secret in find_secrets(texts)]
     if found:
         raise InvalidInput(
-            f"g{gate.id} would publish what looks like a secret: {'; '.join(found[:5])}. Have it taken out of "
-            "the history with `revise`, or approve with --allow-secrets if it is none.",
+            f"g{gate.id} would publish what looks like a secret: {'; '.join(found[:5])}. "
+            "Have it taken out of the history with `revise`, or approve with --allow-secrets if it is none.",
             category="secretFound",
         )

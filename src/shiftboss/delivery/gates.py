@@ -50,7 +50,7 @@ def decide(
         send_back(
             tx, gate.thread_id, "revise", decider, f"The operator reviewed your work and asks:\n\n{reason}"
         )
-    elif decision == "rejected":
+    elif decision == "rejected" and "commit" in gate.payload:
         finish(tx, tx.get(threads, gate.thread_id), "rejected")
     return tx.get(proposals, gate.id)
 

@@ -41,6 +41,33 @@ def propose(
     return proposal
 
 
+def propose_for_thread(
+    tx: Tx,
+    thread: Row,
+    class_name: str,
+    payload: dict[str, Any],
+    *,
+    title: str,
+    summary: str,
+    report: str = "",
+) -> Row:
+    """A proposal that no run made."""
+    about = {"thread_id": thread.id, "agent": thread.agent or "shiftboss", "project": thread.project}
+    texts = {"title": title, "summary": summary, "report": report}
+    proposal = tx.insert(
+        proposals,
+        uid=new_uid(),
+        class_name=class_name,
+        payload=payload,
+        state="open",
+        created_at=tx.now,
+        **about,
+        **texts,
+    )
+    open_gate(tx, proposal)
+    return proposal
+
+
 def open_gate(tx: Tx, proposal: Row) -> None:
     tx.update(proposals, proposal.id, state="open")
     record(tx, proposal, "gate.opened", "Ready for review")

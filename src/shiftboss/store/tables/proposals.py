@@ -8,7 +8,8 @@ proposals = table(
     "proposals",
     required("uid", Text, unique=True),
     required("thread_id", sa.ForeignKey("threads.id"), index=True),
-    required("run_id", sa.ForeignKey("runs.id")),
+    # Null when no run made it, as with the launch of a workflow.
+    optional("run_id", sa.ForeignKey("runs.id")),
     required("agent", Text),
     optional("project", Text),
     required("class_name", Text),
