@@ -1,8 +1,14 @@
-"""The operator's side of agents' questions."""
+"""Agents' questions, and the operator's answers."""
 
-from shiftboss.actions.registry import OPERATOR, OUTSIDE, Caller, Nothing, action
-from shiftboss.fleet.asks import close_ask
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from shiftboss.actions.limits import at_most
+from shiftboss.actions.registry import AGENT, OPERATOR, OUTSIDE, Caller, Nothing, action
+from shiftboss.fleet.asks import ask_by_id, close_ask, put_question
 from shiftboss.fleet.core import Fleet
+from shiftboss.model.errors import InvalidInput
 from shiftboss.model.values import AskId, Instant, Text, ThreadId, Value
 from shiftboss.store.tables.work import asks
 
@@ -28,7 +34,27 @@ class OneAsk(Value):
 
 
 class Answer(OneAsk):
-    text: Text
+    text: Text | None = None
+    reply: int | None = Field(None, ge=1, description="The number of a suggested reply, in place of text")
+
+    @model_validator(mode="after")
+    def _one_answer(self) -> Self:
+        if (self.text is None) == (self.reply is None):
+            raise ValueError("give either a text or the number of a suggested reply")
+        return self
+
+
+class Question(Value):
+    question: Annotated[str, at_most(2_000)]
+    replies: list[Annotated[str, at_most(120)]] = Field([], max_length=3, description="Suggested answers")
+
+
+@action("asks.ask", callers=[AGENT], writes=True)
+def ask(fleet: Fleet, caller: Caller, params: Question) -> OneAsk:
+    """Ask the operator, and carry on. The answer comes to your inbox in a later run."""
+    replies = list(dict.fromkeys(" ".join(reply.split()) for reply in params.replies))
+    with fleet.store.write() as tx:
+        return OneAsk(ask=put_question(tx, caller.name, caller.project, params.question, replies).id)
 
 
 @action("asks.list", callers=[OPERATOR, OUTSIDE], writes=False)
@@ -43,11 +69,16 @@ def list_asks(fleet: Fleet, caller: Caller, params: Nothing) -> Asks:
 def answer(fleet: Fleet, caller: Caller, params: Answer) -> AskView:
     """Answer an agent's question."""
     with fleet.store.write() as tx:
-        return AskView.model_validate(close_ask(tx, params.ask, params.text))
+        text, replies = params.text, ask_by_id(tx, params.ask).replies
+        if params.reply:
+            if params.reply > len(replies):
+                raise InvalidInput(f"a{params.ask} has no suggested reply {params.reply}.")
+            text = replies[params.reply - 1]
+        return AskView.model_validate(close_ask(fleet, tx, params.ask, text))
 
 
 @action("asks.dismiss", callers=[OPERATOR], writes=True)
 def dismiss(fleet: Fleet, caller: Caller, params: OneAsk) -> AskView:
     """Close a question without answering it."""
     with fleet.store.write() as tx:
-        return AskView.model_validate(close_ask(tx, params.ask, None))
+        return AskView.model_validate(close_ask(fleet, tx, params.ask, None))

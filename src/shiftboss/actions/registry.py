@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import logging
 import pkgutil
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -11,8 +12,10 @@ from typing import Any, Literal, TypeVar
 from pydantic import ValidationError
 
 from shiftboss.fleet.core import Fleet
-from shiftboss.model.errors import Forbidden, InvalidInput, UnknownTarget
+from shiftboss.model.errors import Forbidden, InvalidInput, Refusal, Unavailable, UnknownTarget
 from shiftboss.model.values import Value, explain
+
+log = logging.getLogger(__name__)
 
 Handler = TypeVar("Handler", bound=Callable[..., Value])
 
@@ -33,6 +36,8 @@ class Caller:
     agent: str | None = None
     role: str | None = None
     run_id: int | None = None
+    thread_id: int | None = None
+    project: str | None = None
 
     @property
     def name(self) -> str:
@@ -41,6 +46,10 @@ class Caller:
 
 class Nothing(Value):
     pass
+
+
+# Why an action cannot be used by this caller just now, or None. It changes nothing.
+Unless = Callable[[Fleet, Caller], str | None]
 
 
 @dataclass(frozen=True)
@@ -52,6 +61,10 @@ class Action:
     callers: frozenset[str]
     writes: bool
     handler: Callable[[Fleet, Caller, Any], Value]
+    unless: Unless | None = None
+
+    def hindrance(self, fleet: Fleet, caller: Caller) -> str | None:
+        return self.unless(fleet, caller) if self.unless else None
 
     def permits(self, caller: Caller) -> bool:
         return caller.kind in self.callers or (caller.kind == AGENT and f"role:{caller.role}" in self.callers)
@@ -60,14 +73,16 @@ class Action:
 _actions: dict[str, Action] = {}
 
 
-def action(name: str, *, callers: Collection[str], writes: bool) -> Callable[[Handler], Handler]:
+def action(
+    name: str, *, callers: Collection[str], writes: bool, unless: Unless | None = None
+) -> Callable[[Handler], Handler]:
     """Register `handler(fleet, caller, params) -> result`. Its docstring is the description."""
 
     def register(handler: Handler) -> Handler:
         hints = handler.__annotations__
         description = " ".join((inspect.getdoc(handler) or "").split())
         _actions[name] = Action(
-            name, description, hints["params"], hints["return"], frozenset(callers), writes, handler
+            name, description, hints["params"], hints["return"], frozenset(callers), writes, handler, unless
         )
         return handler
 
@@ -93,4 +108,17 @@ def invoke(fleet: Fleet, caller: Caller, name: str, params: Mapping[str, Any]) -
     except ValidationError as error:
         raise InvalidInput(explain(error)) from None
     fleet.refresh_config()
+    if reason := found.hindrance(fleet, caller):
+        raise Unavailable(reason)
     return found.handler(fleet, caller, parsed)
+
+
+def invoke_discreetly(fleet: Fleet, caller: Caller, name: str, params: Mapping[str, Any]) -> Value:
+    """For agents. The text of an unforeseen error may quote anything, so it goes to the log alone."""
+    try:
+        return invoke(fleet, caller, name, params)
+    except Refusal:
+        raise
+    except Exception:
+        log.exception("%s failed", name)
+        raise Refusal(f"{name} failed inside Shiftboss. The cause is in the daemon's log.") from None

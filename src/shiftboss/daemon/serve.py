@@ -16,6 +16,7 @@ from shiftboss.daemon.address import HOST, operator_token
 from shiftboss.daemon.wiring import assemble
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.dispatcher import Dispatcher
+from shiftboss.mcp.endpoint import mcp_route
 from shiftboss.model.home import Home
 from shiftboss.web.app import create_app
 
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 class HttpServer(uvicorn.Server):
     def __init__(self, fleet: Fleet, token: str) -> None:
         config = uvicorn.Config(
-            create_app(fleet, token),
+            create_app(fleet, token, [mcp_route(fleet, token)]),
             loop="asyncio",
             http="h11",
             ws="none",

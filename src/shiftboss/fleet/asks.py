@@ -1,14 +1,38 @@
-"""Questions for the operator. One that names a thread parks it until the answer comes."""
+"""Questions for the operator. They block nothing, except one with which a thread has ended its run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from shiftboss.fleet.core import Fleet
+from shiftboss.fleet.inbox import deliver
 from shiftboss.fleet.threads import finish, leave_to_operator, send_back
-from shiftboss.model.errors import InvalidInput, UnknownTarget
+from shiftboss.model.errors import InvalidInput, Unavailable, UnknownTarget
 from shiftboss.model.signals import Remedy, Signal
 from shiftboss.model.text import first_line
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.work import asks, threads
+
+MAX_OPEN = 2
+
+
+def put_question(tx: Tx, agent: str, project: str | None, question: str, replies: Sequence[str] = ()) -> Row:
+    """The answer arrives as an inbox note. Asking an open question again returns it."""
+    own = asks.select().where(asks.c.state == "open", asks.c.agent == agent, asks.c.thread_id.is_(None))
+    waiting = tx.all(own.order_by(asks.c.id))
+    if same := next((row for row in waiting if row.question == question), None):
+        return same
+    if len(waiting) >= MAX_OPEN:
+        listed = "; ".join(f"a{row.id}: {first_line(row.question)}" for row in waiting)
+        raise Unavailable(f"You have {len(waiting)} open questions, which is the limit ({listed})")
+    about = {"agent": agent, "project": project}
+    row = tx.insert(asks, question=question, replies=list(replies), created_at=tx.now, **about)
+    tx.record("ask.opened", f"{agent} asks: {first_line(question)}", ask=f"a{row.id}", **about)
+    return row
+
+
+def ask_by_id(tx: Tx, ask_id: int) -> Row:
+    if found := tx.find(asks, id=ask_id):
+        return found
+    raise UnknownTarget(f"There is no ask a{ask_id}. `shiftboss asks` lists the open ones.")
 
 
 def ask_and_wait(tx: Tx, thread: Row, question: str, detail: str) -> None:
@@ -17,11 +41,9 @@ def ask_and_wait(tx: Tx, thread: Row, question: str, detail: str) -> None:
     leave_to_operator(tx, thread, "needs_answer", question)
 
 
-def close_ask(tx: Tx, ask_id: int, answer: str | None) -> Row:
+def close_ask(fleet: Fleet, tx: Tx, ask_id: int, answer: str | None) -> Row:
     """Answer it, or dismiss it with None. Saying the same again is harmless."""
-    ask = tx.find(asks, id=ask_id)
-    if not ask:
-        raise UnknownTarget(f"There is no ask a{ask_id}. `shiftboss asks` lists the open ones.")
+    ask = ask_by_id(tx, ask_id)
     if ask.state != "open":
         if ask.answer != answer:
             raise InvalidInput(f"a{ask_id} was already {ask.state}.", category="alreadyDecided")
@@ -31,10 +53,13 @@ def close_ask(tx: Tx, ask_id: int, answer: str | None) -> Row:
     tx.record(
         f"ask.{state}", f"{state.title()}: {first_line(ask.question)}", agent=ask.agent, project=ask.project
     )
-    if answer is None:
+    text = f"You asked: {ask.question}\nThe answer: {answer}"
+    if ask.thread_id and answer is None:
         finish(tx, tx.get(threads, ask.thread_id), "dismissed")
-    else:
-        send_back(tx, ask.thread_id, "answer", "operator", f"You asked: {ask.question}\nThe answer: {answer}")
+    elif ask.thread_id:
+        send_back(tx, ask.thread_id, "answer", "operator", text)
+    elif answer is not None:
+        deliver(fleet, tx, ask.agent, "answer", "operator", text, at_once=True)
     return tx.get(asks, ask.id)
 
 
@@ -51,6 +76,15 @@ def open_asks(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
             project=ask.project,
             since=ask.created_at,
             remedies=[
+                *(
+                    Remedy(
+                        label=reply,
+                        action="asks.answer",
+                        params={"ask": name, "text": reply},
+                        command=f"shiftboss answer {name} --reply {number}",
+                    )
+                    for number, reply in enumerate(ask.replies, 1)
+                ),
                 Remedy(
                     label="Answer",
                     action="asks.answer",

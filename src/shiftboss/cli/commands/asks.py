@@ -8,10 +8,10 @@ def command() -> Data:
     data = call("asks.list")
     for ask in data["asks"]:
         say(f"{ask['id']}  {ask['agent']}, {ago(ask['createdAt'])}", bold=True)
-        for line in filter(
-            None, (ask["question"], ask["detail"], *(f"- {reply}" for reply in ask["replies"]))
-        ):
+        for line in (*ask["question"].splitlines(), *ask["detail"].splitlines()):
             say(f"    {line}")
+        for number, reply in enumerate(ask["replies"], 1):
+            say(f"    --reply {number}  {reply}", fg="cyan")
     if not data["asks"]:
         say("No question is open.")
     return data
