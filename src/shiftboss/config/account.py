@@ -4,7 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from shiftboss.config.fields import AbsolutePath, OneOrMore, Section, Variable
+from shiftboss.config.fields import AbsolutePath, Duration, OneOrMore, Section, Variable
+from shiftboss.config.quota import PingMethod, Reserve
+from shiftboss.model.runs import Billing
 from shiftboss.model.specs import Login
 
 
@@ -14,6 +16,18 @@ class Account(Section):
     env: dict[Variable, str] = {}
     pass_env: Annotated[list[Variable], OneOrMore] = []
     max_runs: int | None = Field(None, ge=1)
+    start_spacing: Literal[0] | Duration = 20
+    # By default "api" if the account is handed an API key, and otherwise "subscription".
+    billing: Billing | None = None
+    pacing: bool = True
+    overage: bool = False
+    pings: bool = True
+    # These two take the place of those in [schedule].
+    reserve: Reserve | None = None
+    ping_method: PingMethod | None = None
+    ping_model: str | None = None
+    cloud_routine: bool = False
+    cloud_environment: str | None = None
     # A CLI's default login, serving because fleet.toml declares no account.
     implied: bool = Field(False, exclude=True)
 

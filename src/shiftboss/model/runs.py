@@ -7,6 +7,7 @@ from shiftboss.model.values import Instant, Value
 Status = Literal["running", "succeeded", "failed", "limited", "stopped", "interrupted"]
 Failure = Literal[
     "plan_limit",  # a wait, not a fault
+    "halted",  # by the fleet, to keep a promise about quota or money; also a wait
     "logged_out",
     "billing",
     "offline",
@@ -22,6 +23,7 @@ Failure = Literal[
     "export",
     "crash",
 ]
+Billing = Literal["subscription", "api"]
 
 
 class Spend(Value):
@@ -62,8 +64,10 @@ class Event(Value):
 class Window(Value):
     """One usage window of a subscription, as its CLI reported it."""
 
+    # five_hour, weekly, weekly:MODEL or monthly; any other length is named by its minutes, as in 60m
     kind: str
     used_percent: float
+    # None while no window is open.
     resets_at: Instant | None = None
 
 
@@ -82,6 +86,9 @@ class Tally(Value):
     spend: Spend | None = None
     session_totals: Spend | None = None
     windows: list[Window] = []
+    # Who pays, if the CLI said; and whether the plan is spent and paid overage is serving.
+    billing: Billing | None = None
+    on_overage: bool = False
     reply: str = ""
     result: Any = None
     doing: str = ""

@@ -61,6 +61,8 @@ def read(line: dict[str, Any], tally: Tally) -> list[Event]:
 
 def _init(line: dict[str, Any], tally: Tally) -> list[Event]:
     tally.session, tally.model = line.get("session_id"), line.get("model")
+    if source := line.get("apiKeySource"):
+        tally.billing = "subscription" if source in ("none", "oauth") else "api"
     for server in line.get("mcp_servers", []):
         if server["name"] == MCP_SERVER and server["status"] not in ("connected", "pending"):
             tally.failure, tally.detail = "tools", f"The connection to our MCP server: {server['status']}"
@@ -105,15 +107,21 @@ def _tool_results(content: str | list[dict[str, Any]]) -> list[Event]:
 
 def _rate_limit(info: dict[str, Any], tally: Tally) -> None:
     tally.resets_at = info.get("resetsAt") if info.get("status") == "rejected" else None
+    tally.on_overage = bool(info.get("isUsingOverage"))
     tally.windows = [
         Window(
-            kind=_WINDOW_KINDS.get(kind, kind.replace("seven_day_", "weekly:")),
-            used_percent=round(window["utilization"] * 100, 2),
-            resets_at=window.get("resetsAt"),
+            kind=kind, used_percent=round(window["utilization"] * 100, 2), resets_at=window.get("resetsAt")
         )
-        for kind, window in info.get("unifiedWindows", {}).items()
-        if window.get("utilization") is not None
+        for name, window in (info.get("unifiedWindows") or {}).items()
+        if (kind := window_kind(name)) and window.get("utilization") is not None
     ] or tally.windows
+
+
+def window_kind(name: str) -> str | None:
+    """None for what is not a window of the plan, such as overage."""
+    if name.startswith("seven_day_"):
+        return name.replace("seven_day_", "weekly:")
+    return _WINDOW_KINDS.get(name)
 
 
 def _result(line: dict[str, Any], tally: Tally) -> list[Event]:
