@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from shiftboss.config.fields import AbsolutePath, Duration, OneOrMore, Section, Variable
+from shiftboss.config.fields import AbsolutePath, Duration, Name, OneOrMore, Section, Variable
 from shiftboss.config.quota import PingMethod, Reserve
 from shiftboss.model.runs import Billing
 from shiftboss.model.specs import Login
@@ -15,6 +15,8 @@ class Account(Section):
     home: AbsolutePath | None = None
     env: dict[Variable, str] = {}
     pass_env: Annotated[list[Variable], OneOrMore] = []
+    # The machine of [cluster.machines] that has this login. By default, this one.
+    machine: Name | None = None
     max_runs: int | None = Field(None, ge=1)
     start_spacing: Literal[0] | Duration = 20
     # By default "api" if the account is handed an API key, and otherwise "subscription".

@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from pydantic import ConfigDict
+
 from shiftboss.model.values import Instant, Value
 
 Status = Literal["running", "succeeded", "failed", "limited", "stopped", "interrupted"]
@@ -73,6 +75,9 @@ class Window(Value):
 
 class Tally(Value):
     """What a transcript has told us up to `offset`. Stored, so that another daemon can go on from there."""
+
+    # A wrongly typed field in a stream must not make a tally that cannot be stored.
+    model_config = ConfigDict(validate_assignment=True)
 
     offset: int = 0
     session: str | None = None

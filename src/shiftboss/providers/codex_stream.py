@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from shiftboss.model.runs import Event, Failure, Spend, Tally
-from shiftboss.providers.base import text_of
+from shiftboss.providers.base import MCP_SERVER, text_of
 
 # The event has no error code, so these match how the CLI's own messages begin.
 _FAILURES: tuple[tuple[str, Failure], ...] = (
@@ -79,6 +79,8 @@ def _completed(item: dict[str, Any], tally: Tally) -> list[Event]:
         case "command_execution" | "file_change" | "mcp_tool_call":
             answer = (item.get("result") or {}).get("content") or (item.get("error") or {}).get("message")
             text = text_of(item.get("aggregated_output") or answer)
+            if item.get("server") == MCP_SERVER and item.get("error") and "requires approval" in text:
+                tally.denied_tools[f"mcp__{MCP_SERVER}__{item['tool']}"] = text
             return [
                 Event(
                     kind="tool_result", call_id=item["id"], text=text, is_error=item["status"] != "completed"
