@@ -19,7 +19,7 @@ from shiftboss.model.errors import Forbidden, InvalidInput, Refusal
 log = logging.getLogger(__name__)
 
 MAX_REQUEST_BYTES = 4 * 1024 * 1024
-_HTTP_STATUS = {
+HTTP_STATUS = {
     "completed": 200,
     "invalidInput": 400,
     "unknownTarget": 404,
@@ -30,20 +30,39 @@ _HTTP_STATUS = {
 
 def api_routes(fleet: Fleet, operator_token: str) -> list[Route]:
     async def call(request: Request) -> Response:
-        name, started_at, status = request.path_params["name"], time.time(), None
-        result: dict[str, Any] | Refusal
-        if hmac.compare_digest(bearer_token(request).encode(), operator_token.encode()):
-            try:
-                result = await run_in_threadpool(_perform, fleet, name, await _read_params(request))
-            except Refusal as refusal:
-                result = refusal
-        else:
-            result, status = Forbidden("Send the operator's token as a bearer token."), 401
-        document = envelope(name, "http", started_at, result)
-        status = status or _HTTP_STATUS.get(document["outcome"], 500)
-        return Response(json.dumps(document), status, media_type="application/json")
+        if not hmac.compare_digest(bearer_token(request).encode(), operator_token.encode()):
+            return refuse(request, "http", "Send the operator's token as a bearer token.", 401)
+        return await answer(fleet, Caller("operator", "http"), request)
 
     return [Route("/api/actions/{name}", call, methods=["POST"])]
+
+
+async def answer(fleet: Fleet, caller: Caller, request: Request) -> Response:
+    """Run the action that an authenticated request names."""
+    name, started_at = request.path_params["name"], time.time()
+    result: dict[str, Any] | Refusal
+    try:
+        result = await run_in_threadpool(perform, fleet, caller, name, await _read_params(request))
+    except Refusal as refusal:
+        result = refusal
+    document = envelope(name, caller.surface, started_at, result)
+    status = HTTP_STATUS.get(document["outcome"], 500)
+    return Response(json.dumps(document), status, media_type="application/json")
+
+
+def refuse(request: Request, surface: str, reason: str, status: int) -> Response:
+    document = envelope(request.path_params["name"], surface, time.time(), Forbidden(reason))
+    return Response(json.dumps(document), status, media_type="application/json")
+
+
+def perform(fleet: Fleet, caller: Caller, name: str, params: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return invoke(fleet, caller, name, params).model_dump(mode="json")
+    except Refusal:
+        raise
+    except Exception as error:
+        log.exception("%s failed", name)
+        raise Refusal(f"{name} failed: {error}. More is in {fleet.home.daemon_log}.") from None
 
 
 def bearer_token(request: Request) -> str:
@@ -64,13 +83,3 @@ async def _read_params(request: Request) -> dict[str, Any]:
     if not isinstance(params, dict):
         raise InvalidInput("The request must be a JSON object.")
     return params
-
-
-def _perform(fleet: Fleet, name: str, params: dict[str, Any]) -> dict[str, Any]:
-    try:
-        return invoke(fleet, Caller("operator", "http"), name, params).model_dump(mode="json")
-    except Refusal:
-        raise
-    except Exception as error:
-        log.exception("%s failed", name)
-        raise Refusal(f"{name} failed: {error}. More is in {fleet.home.daemon_log}.") from None

@@ -1,0 +1,43 @@
+"""Other people's words as HTML that can do nothing and fetch nothing."""
+
+import nh3
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from shiftboss.model.text import plain
+
+_MAX_MARKDOWN = 60_000
+# An image becomes a link, so that no page calls an address that an agent chose.
+_MARKDOWN = MarkdownIt("commonmark", {"html": False, "breaks": True})
+_MARKDOWN.enable(["table", "strikethrough"]).disable("image")
+_CLEANER = nh3.Cleaner(
+    tags={
+        *("p", "br", "hr", "em", "strong", "s", "code", "pre", "blockquote", "a", "ul", "ol", "li"),
+        *("h1", "h2", "h3", "h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"),
+    },
+    attributes={"a": {"href"}, "ol": {"start"}},
+    # What scrolls sideways must be reachable by keyboard.
+    set_tag_attribute_values={"a": {"target": "_blank"}, "pre": {"tabindex": "0"}, "table": {"tabindex": "0"}},
+    url_schemes={"http", "https"},
+    url_relative="deny",
+    link_rel="noopener noreferrer nofollow",
+)
+
+
+def markdown(text: str | None) -> Markup:
+    text = plain(text or "")
+    if len(text) > _MAX_MARKDOWN:
+        return Markup('<pre class="log" tabindex="0">{}</pre>').format(text)
+    return Markup('<div class="prose">{}</div>').format(Markup(_CLEANER.clean(_MARKDOWN.render(text))))
+
+
+def web_address(url: str | None) -> str:
+    """For an `href` whose value came from outside."""
+    return url if url and url.lower().startswith(("https://", "http://")) else "#"
+
+
+def shown(value: object) -> object:
+    """Every value in a template passes through here before it is escaped."""
+    if value is None:
+        return ""
+    return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value

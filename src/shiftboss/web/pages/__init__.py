@@ -1,0 +1,1 @@
+"""The dashboard's pages. Every module here is loaded."""
