@@ -17,7 +17,11 @@ _CLEANER = nh3.Cleaner(
     },
     attributes={"a": {"href"}, "ol": {"start"}},
     # What scrolls sideways must be reachable by keyboard.
-    set_tag_attribute_values={"a": {"target": "_blank"}, "pre": {"tabindex": "0"}, "table": {"tabindex": "0"}},
+    set_tag_attribute_values={
+        "a": {"target": "_blank"},
+        "pre": {"tabindex": "0"},
+        "table": {"tabindex": "0"},
+    },
     url_schemes={"http", "https"},
     url_relative="deny",
     link_rel="noopener noreferrer nofollow",

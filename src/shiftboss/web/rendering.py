@@ -36,7 +36,9 @@ class Renderer:
             *(times.day, times.clock, times.when, times.ago, times.lasted),
         )
         self.templates.filters |= {each.__name__: each for each in filters}
-        entries = sorted(((page.nav, page.path) for page in all_pages() if page.nav), key=lambda e: e[0].order)
+        entries = sorted(
+            ((page.nav, page.path) for page in all_pages() if page.nav), key=lambda e: e[0].order
+        )
         self.templates.globals |= {"asset": asset_url, "icon": icon, "url": url, "navigation": entries}
         self.templates.globals["ui"] = self.templates.get_template("ui.html").module
 
