@@ -24,6 +24,8 @@ class RunView(Value):
     agent: str
     account: str
     provider: str
+    # Null for this one.
+    machine: str | None
     project: str | None
     reason: str
     status: Status

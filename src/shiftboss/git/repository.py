@@ -1,14 +1,21 @@
 """The operator's repository. We read it, and write only refs of our own."""
 
+import os
+import time
+from contextlib import suppress
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from shiftboss.git.command import Git, GitError
 from shiftboss.model.errors import InvalidInput
+from shiftboss.model.files import fingerprint
 from shiftboss.model.text import count
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 _FETCH_TIMEOUT = 20
+# Settings can also come from included files, which are not watched.
+_SETTINGS_ARE_FRESH_FOR = 30
 
 
 class Base(NamedTuple):
@@ -48,20 +55,46 @@ class Repository:
             ) from None
         return cls((Path(common).parent if Path(common).name == ".git" else Path(top)).resolve())
 
-    @property
+    @cached_property
     def git_directory(self) -> Path:
         if (usual := self.path / ".git").is_dir():
             return usual
         return Path(self.git("rev-parse", "--path-format=absolute", "--git-common-dir"))
 
     def settings(self) -> Settings:
-        listed = self.git("config", "--null", "--list").split("\0")
-        values = {key: value for key, _, value in (entry.partition("\n") for entry in listed)}
-        return Settings(
-            author_name=values.get("user.name") or "Shiftboss",
-            author_email=values.get("user.email") or "shiftboss@localhost",
-            has_origin="remote.origin.url" in values,
-            global_ignore=Path(values.get("core.excludesfile", "~/.config/git/ignore")).expanduser(),
+        files = (self.git_directory / "config", Path.home() / ".gitconfig")
+        return _settings(self.path, *map(fingerprint, files), time.monotonic() // _SETTINGS_ARE_FRESH_FOR)
+
+    def tips(self, *refs: str) -> dict[str, str]:
+        """What those of these refs that exist point at. It starts no process where refs are plain files."""
+        directory, found = self.git_directory, {}
+        if not (directory / "reftable").exists():
+            for ref in refs:
+                try:
+                    target = (directory / ref).read_text(encoding="ascii", errors="replace").strip()
+                except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+                    packed = directory / "packed-refs"
+                    target = _packed_tip(packed, fingerprint(packed), ref)
+                if target:
+                    found[ref] = target
+            if all(target.isalnum() for target in found.values()):
+                return found
+        listed = self.git("for-each-ref", "--format=%(refname) %(objectname)", *refs).splitlines()
+        return {ref: target for ref, target in (line.split(" ") for line in listed) if ref in refs}
+
+    def fingerprint(self, *refs: str) -> list[object]:
+        """Changes when one of these refs may have."""
+        directory = str(self.git_directory)
+        names = (*refs, "packed-refs", "reftable/tables.list")
+        return [fingerprint(Path(f"{directory}/{name}")) for name in names]
+
+    def head_fingerprints(self) -> list[object]:
+        return [fingerprint(folder / "HEAD") for folder in self._worktree_folders()]
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return (
+            commit == ancestor
+            or self.git.attempt("merge-base", "--is-ancestor", ancestor, commit) is not None
         )
 
     def ignore_rules(self, settings: Settings) -> str:
@@ -69,22 +102,21 @@ class Repository:
         files = (settings.global_ignore, self.git_directory / "info" / "exclude")
         return "\n".join(file.read_text("utf-8-sig", "replace") for file in files if file.is_file())
 
-    def newest_default(self, settings: Settings, branch: str | None = None) -> Base:
-        """Origin's default branch as it is now, or the local one when origin has none."""
-        refs = self._refs()
-        branch = branch or self._default_branch(refs, settings)
-        local = refs.get(f"refs/heads/{branch}")
-        if settings.has_origin:
-            ours, warning = f"refs/shiftboss/origin/{branch}", None
+    def newest_default(self, settings: Settings, branch: str | None = None, remote: str = "origin") -> Base:
+        """The remote's default branch as it is now, or the local one when the remote has none."""
+        branch = branch or self.default_branch(settings, remote)
+        local = self.tips(f"refs/heads/{branch}").get(f"refs/heads/{branch}")
+        if settings.has_origin or remote != "origin":
+            ours, warning = f"refs/shiftboss/{'origin' if remote == 'origin' else 'upstream'}/{branch}", None
             try:
-                self.fetch("origin", f"+refs/heads/{branch}:{ours}", timeout=_FETCH_TIMEOUT)
-                commit = self.git.resolve(ours)
+                self.fetch(remote, f"+refs/heads/{branch}:{ours}", timeout=_FETCH_TIMEOUT)
+                commit = self.tips(ours).get(ours)
             except GitError:
-                known = [c for ref in (ours, f"refs/remotes/origin/{branch}") if (c := self.git.resolve(ref))]
+                known = self.tips(ours, f"refs/remotes/{remote}/{branch}").values()
                 commit = self.git("rev-list", "-1", *known) if known else None
-                warning = "origin could not be reached, so this is its last known state"
+                warning = f"{remote} could not be reached, so this is its last known state"
             if commit:
-                return Base(f"origin/{branch}", commit, branch if local else None, warning)
+                return Base(f"{remote}/{branch}", commit, branch if local else None, warning)
         if not local:
             raise InvalidInput(f"{self.path} has no branch {branch}")
         return Base(branch, local)
@@ -112,21 +144,35 @@ class Repository:
         self.git("fetch", *quiet, "--refmap=", "--", remote, *refspecs, timeout=timeout)
 
     def is_checked_out(self, branch: str) -> bool:
-        directory = self.git_directory
-        heads = (directory / "HEAD", *directory.glob("worktrees/*/HEAD"))
-        return any(head.read_bytes().strip() == f"ref: refs/heads/{branch}".encode() for head in heads)
+        """In any worktree, even one that is in the middle of a rebase or a bisection."""
+        ref = f"refs/heads/{branch}"
+        names = ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
+        for file in (folder / name for folder in self._worktree_folders() for name in names):
+            with suppress(FileNotFoundError):
+                if os.fsdecode(file.read_bytes()).strip().removeprefix("ref: ") in (ref, branch):
+                    return True
+        is_opaque = (self.git_directory / "reftable").exists()
+        return is_opaque and f"branch {ref}" in self.git("worktree", "list", "--porcelain").splitlines()
 
-    def _refs(self) -> dict[str, str]:
-        """Commits by ref name; for origin/HEAD, the ref that it points at."""
+    def _worktree_folders(self) -> list[Path]:
+        linked = self.git_directory / "worktrees"
+        return [self.git_directory, *(sorted(linked.iterdir()) if linked.is_dir() else ())]
+
+    def _refs(self, remote: str) -> dict[str, str]:
+        """Commits by ref name; for the remote's HEAD, the ref that it points at."""
         shape = "--format=%(refname) %(if)%(symref)%(then)%(symref)%(else)%(objectname)%(end)"
-        listed = self.git("for-each-ref", shape, "refs/heads", "refs/remotes/origin/HEAD")
+        listed = self.git("for-each-ref", shape, "refs/heads", f"refs/remotes/{remote}/HEAD")
         return {name: target for name, target in (line.split(" ") for line in listed.split("\n") if line)}
 
-    def _default_branch(self, refs: dict[str, str], settings: Settings) -> str:
-        if (target := refs.get("refs/remotes/origin/HEAD", "")).startswith("refs/"):
-            return target.removeprefix("refs/remotes/origin/")
-        if settings.has_origin:
-            answer = self.git.attempt("ls-remote", "--symref", "origin", "HEAD", timeout=_FETCH_TIMEOUT)
+    def default_branch(self, settings: Settings, remote: str = "origin") -> str:
+        has_remote = settings.has_origin or remote != "origin"
+        if not has_remote and self.tips(f"refs/heads/{_USUAL_DEFAULTS[0]}"):
+            return _USUAL_DEFAULTS[0]
+        refs = self._refs(remote)
+        if (target := refs.get(f"refs/remotes/{remote}/HEAD", "")).startswith("refs/"):
+            return target.removeprefix(f"refs/remotes/{remote}/")
+        if has_remote:
+            answer = self.git.attempt("ls-remote", "--symref", "--", remote, "HEAD", timeout=_FETCH_TIMEOUT)
             if answer and answer.startswith("ref: refs/heads/"):
                 return answer.removeprefix("ref: refs/heads/").partition("\t")[0]
         branches = [name.removeprefix("refs/heads/") for name in refs if name.startswith("refs/heads/")]
@@ -137,3 +183,22 @@ class Repository:
             return usual
         current = self.git("branch", "--show-current")
         return current if current in theirs else theirs[0]
+
+
+@lru_cache(maxsize=64)
+def _settings(path: Path, *version: object) -> Settings:
+    listed = Git(path)("config", "--null", "--list").split("\0")
+    values = {key: value for key, _, value in (entry.partition("\n") for entry in listed)}
+    return Settings(
+        author_name=values.get("user.name") or "Shiftboss",
+        author_email=values.get("user.email") or "shiftboss@localhost",
+        has_origin="remote.origin.url" in values,
+        global_ignore=Path(values.get("core.excludesfile", "~/.config/git/ignore")).expanduser(),
+    )
+
+
+@lru_cache(maxsize=256)
+def _packed_tip(file: Path, version: object, ref: str) -> str:
+    content = file.read_bytes() if version else b""
+    end = content.find(b" %b\n" % os.fsencode(ref))
+    return content[content.rfind(b"\n", 0, end) + 1 : end].decode() if end >= 0 else ""
