@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
 
-from shiftboss.config.fields import AbsolutePath, Name, OneOrMore, Table
+from shiftboss.config.fields import AbsolutePath, Duration, Name, OneOrMore, Table
 
 Labels = Annotated[list[Name], OneOrMore]
 
@@ -32,6 +32,8 @@ class Cluster(Table):
     tls_certificate: AbsolutePath | None = None
     tls_key: AbsolutePath | None = None
     private_tunnel: bool = False
+    # A worker without a heartbeat for this long gets no new work.
+    silent_after: Duration = 35
     # Of the coordinator itself.
     labels: Labels = []
     machines: dict[Name, Machine] = {}

@@ -64,10 +64,19 @@ def operator_token(home: Home) -> str:
     return home.operator_token.read_text().strip()
 
 
+def listen_on(host: str, port: int) -> socket.socket:
+    listener = socket.create_server(
+        (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=256
+    )
+    # Connections inherit it. Without it, a reply written in two pieces waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
 def _listen(ports: list[int]) -> socket.socket:
     for port in ports:
         try:
-            return socket.create_server((HOST, port), backlog=256)
+            return listen_on(HOST, port)
         except OSError as error:
             reason = os.strerror(error.errno or 0)
     raise Unavailable(f"Port {ports[-1]} cannot be used: {reason}. Choose another with --port.")

@@ -3,6 +3,9 @@
 import time
 
 from shiftboss.accounts import parts as accounts
+from shiftboss.cluster import parts as cluster
+from shiftboss.cluster.ownership import claim_database
+from shiftboss.daemon.worker_door import keep_door_open
 from shiftboss.delivery import parts as delivery
 from shiftboss.delivery.tickets import parts as tickets
 from shiftboss.fleet import parts as path
@@ -19,17 +22,21 @@ from shiftboss.team.notebook import parts as notebook
 
 PARTS = Parts.join(
     path.PARTS,
+    cluster.PARTS,
     environments.PARTS,
     routines.PARTS,
-    accounts.PARTS,
     tickets.PARTS,
     delivery.PARTS,
     notebook.PARTS,
     team.PARTS,
+    accounts.PARTS,
     insight.PARTS,
     tools.PARTS,
+    Parts(reconcilers=[keep_door_open]),
 )
 
 
 def assemble(home: Home, clock: Clock = time.time) -> Fleet:
-    return Fleet(home, PARTS, clock)
+    fleet = Fleet(home, PARTS, clock)
+    claim_database(home, fleet.store)
+    return fleet

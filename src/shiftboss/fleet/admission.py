@@ -82,9 +82,12 @@ def start_due_wakes(fleet: Fleet) -> float | None:
             return None
         # Judged again, now that nothing can change before the run's row is written.
         chosen = next((verdict for _, verdict in verdicts(fleet, tx) if isinstance(verdict, Candidate)), None)
-        run = _open_run(tx, chosen) if chosen else None
-    if run:
-        follow_run(fleet, run.id)
+        if not chosen:
+            return None
+        run = _open_run(tx, chosen)
+        for observe in fleet.parts.start_observers:
+            observe(fleet, tx, run)
+    follow_run(fleet, run.id)
     return None
 
 
@@ -109,6 +112,7 @@ def _open_run(tx: Tx, candidate: Candidate) -> Row:
         agent=agent.name,
         account=account.name,
         provider=account.provider,
+        machine=account.machine,
         project=wake.project,
         reason=wake.wake_reason,
         attended=wake.attended,

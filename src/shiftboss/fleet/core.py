@@ -28,7 +28,8 @@ class Fleet:
         self.kinds = {kind.name: kind for kind in parts.thread_kinds}
         self.performers = {performer.class_name: performer for performer in parts.performers}
         self.config_file = ConfigFile(home)
-        self.store = Store(self.config.database or home.database, clock)
+        self.database = self.config.database
+        self.store = Store(self.database or home.database, clock)
         self.jobs = Jobs(home, lambda: self.config.max_jobs)
         self.runner = Runner(self.jobs)
         # Set whenever the reconcilers may have something to do.

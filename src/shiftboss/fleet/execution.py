@@ -14,7 +14,6 @@ from shiftboss.model.errors import Refusal, Unavailable
 from shiftboss.model.files import write_atomically
 from shiftboss.model.runs import Outcome, Spend, Tally
 from shiftboss.model.specs import Limits, RunSpec
-from shiftboss.runner.process import Process
 from shiftboss.store.database import Row, StoreUnavailable
 from shiftboss.store.tables.work import notes, runs, threads
 
@@ -37,8 +36,9 @@ def _see_through(fleet: Fleet, run_id: int) -> None:
         run = tx.find(runs, id=run_id, status="running")
     if not run:
         return
+    machine = fleet.machine(run.machine)
     try:
-        outcome = fleet.runner.execute(
+        outcome = machine.execute(
             _spec_of(fleet, run),
             Tally.model_validate(run.tally or {}),
             lambda tally: _note_progress(fleet, run, tally),
@@ -48,7 +48,7 @@ def _see_through(fleet: Fleet, run_id: int) -> None:
         return
     except Exception as error:
         # Once the CLI has started, only its own end closes the run; this task is tried again.
-        if isinstance(error, StoreUnavailable) or Process(fleet.home.run(run.uid)).begun:
+        if isinstance(error, StoreUnavailable) or machine.has_begun(run.uid):
             raise
         log.error("r%d could not start: %s", run.id, error, exc_info=not isinstance(error, Refusal | OSError))
         outcome = Outcome(status="failed", failure="environment", detail=str(error))
@@ -61,12 +61,15 @@ def _spec_of(fleet: Fleet, run: Row) -> RunSpec:
     stored = fleet.home.run(run.uid) / "spec.json"
     if stored.exists():
         return RunSpec.model_validate_json(stored.read_bytes())
-    agent, account = fleet.config.agents.get(run.agent), fleet.config.accounts.get(run.account)
-    if not agent or not account:
-        raise Unavailable(f"fleet.toml no longer has the agent {run.agent} or the account {run.account}")
     with fleet.store.read() as tx:
         thread = tx.get(threads, run.thread_id)
-    brief = fleet.kinds[thread.kind].prepare(fleet, thread, agent)
+    kind, config = fleet.kinds[thread.kind], fleet.config
+    # An errand's agent is its kind's own.
+    offered = (agent for agent in kind.agents(config, thread) if agent.name == run.agent)
+    agent, account = config.agents.get(run.agent) or next(offered, None), config.accounts.get(run.account)
+    if not agent or not account:
+        raise Unavailable(f"fleet.toml no longer has the agent {run.agent} or the account {run.account}")
+    brief = kind.prepare(fleet, thread, agent)
     with fleet.store.read() as tx:
         prompt = compose_prompt(tx, thread, run, brief.task)
     spec = RunSpec(
@@ -80,9 +83,10 @@ def _spec_of(fleet: Fleet, run: Row) -> RunSpec:
         session_totals=Spend.model_validate(thread.session_totals or {}),
         model=agent.model,
         effort=agent.effort,
+        errand=brief.errand,
         limits=Limits(silence=agent.silence_timeout, total=agent.timeout),
     )
-    for edit in fleet.parts.spec_editors:
+    for edit in () if brief.errand else fleet.parts.spec_editors:
         edit(fleet, thread, run, spec)
     write_atomically(stored, spec.model_dump_json())
     return spec

@@ -14,11 +14,18 @@ from shiftboss.store.tables.work import notes, runs, threads, wakes
 
 MAX_ATTEMPTS = 3
 # Not the thread's fault. An obstacle holds the work, and no attempt is spent.
-_WAITS = frozenset({"plan_limit", "logged_out", "billing", "offline", "sandbox", "setup", "environment"})
+_WAITS = frozenset(
+    {"plan_limit", "logged_out", "billing", "offline", "sandbox", "setup", "environment", "halted"}
+)
 _NEEDS_NEW_SESSION = frozenset({"session_lost", "context_full"})
 
 
 def close_run(fleet: Fleet, tx: Tx, run_id: int, outcome: Outcome) -> None:
+    if outcome.status == "stopped" and (halted := tx.find(runs, id=run_id, failure="halted")):
+        # The fleet stopped it, not the operator, and a hold says until when.
+        outcome = outcome.model_copy(
+            update={"status": "limited", "failure": "halted", "detail": halted.detail}
+        )
     if not _store_outcome(tx, run_id, outcome):
         return
     run = tx.get(runs, run_id)
@@ -29,9 +36,8 @@ def close_run(fleet: Fleet, tx: Tx, run_id: int, outcome: Outcome) -> None:
         f"run.{outcome.status}", headline, thread, run_id=run.id, failure=run.failure, costUsd=run.cost_usd
     )
     _judge_surroundings(tx, run, outcome)
-    for observe in fleet.parts.run_observers:
-        observe(fleet, tx, run, outcome)
-    if tx.get(threads, thread.id).state != "active":
+    parked = [observe(fleet, tx, run, outcome) for observe in fleet.parts.run_observers]
+    if any(parked) or tx.get(threads, thread.id).state != "active":
         return
     if outcome.status == "succeeded":
         update_thread(tx, thread.id, attempts=0)

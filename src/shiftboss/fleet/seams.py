@@ -27,6 +27,7 @@ class Brief(NamedTuple):
     task: str
     workspace: Workspace
     result_schema: dict[str, Any] | None = RESULT_SCHEMA
+    errand: dict[str, Any] | None = None
 
 
 class Withdrawn(Unavailable):
@@ -91,7 +92,8 @@ SpecEditor: TypeAlias = Callable[["Fleet", Row, Row, RunSpec], None]
 # Sees each live run's tally as it grows. Rows only.
 ProgressObserver: TypeAlias = Callable[["Fleet", Tx, Row, Tally], None]
 # Sees every run's outcome, in the transaction that closes the run. Rows only.
-RunObserver: TypeAlias = Callable[["Fleet", Tx, Row, Outcome], None]
+# True parks the thread: it is neither concluded nor retried.
+RunObserver: TypeAlias = Callable[["Fleet", Tx, Row, Outcome], bool | None]
 # Sees a decision ("approved", "revised", "rejected") on a gate before it is stored, and may refuse it.
 DecisionObserver: TypeAlias = Callable[["Fleet", Tx, Row, str], None]
 # Sees each new run, in the transaction that admits it. Rows only.

@@ -11,12 +11,13 @@ from shiftboss.store.database import Tx
 from shiftboss.store.tables.work import runs, threads
 
 _STUCK_HEADLINES = {"failing": "Keeps failing", "gave_up": "Gave up", "no_change": "Changed nothing"}
+_SIGNALLED_ELSEWHERE = ("needs_answer", "needs_permission")
 _FAULTS_BEFORE_TELLING = 3
 
 
 def stuck_threads(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
     for thread in tx.all(
-        threads.select().where(threads.c.state == "stuck", threads.c.reason != "needs_answer")
+        threads.select().where(threads.c.state == "stuck", threads.c.reason.not_in(_SIGNALLED_ELSEWHERE))
     ):
         name = f"t{thread.id}"
         yield Signal(
@@ -69,6 +70,14 @@ def daemon_health(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
             subject="fleet",
             headline=f"Correct {error}",
             detail=detail,
+        )
+    if fleet.config.database != fleet.database:
+        headline = (
+            "Restart the daemon to use the database that fleet.toml names: shiftboss down && shiftboss up"
+        )
+        detail = "It starts with what that database holds. `shiftboss db move` takes the fleet along."
+        yield Signal(
+            kind="broken_config", group="needs_you", subject="database", headline=headline, detail=detail
         )
     for key, fault in fleet.tasks.faults().items():
         if fault.times >= _FAULTS_BEFORE_TELLING:

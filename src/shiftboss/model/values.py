@@ -39,7 +39,7 @@ def new_uid() -> str:
     return secrets.token_hex(6)
 
 
-def _row_id(letter: str, noun: str) -> tuple[Any, ...]:
+def row_id(letter: str, noun: str) -> tuple[Any, ...]:
     def parse(value: object) -> object:
         match = re.fullmatch(rf"[#{letter}]?([0-9]{{1,9}})", str(value).strip().lower())
         if not match:
@@ -59,8 +59,8 @@ def _checked_text(text: str) -> str:
     return text
 
 
-_RUN, _GATE = _row_id("r", "a run"), _row_id("g", "a gate")
-_THREAD, _ASK = _row_id("t", "a thread"), _row_id("a", "an ask")
+_RUN, _GATE = row_id("r", "a run"), row_id("g", "a gate")
+_THREAD, _ASK = row_id("t", "a thread"), row_id("a", "an ask")
 RunId = Annotated[int, _RUN[0], _RUN[1], _RUN[2]]
 GateId = Annotated[int, _GATE[0], _GATE[1], _GATE[2]]
 ThreadId = Annotated[int, _THREAD[0], _THREAD[1], _THREAD[2]]

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 
 from shiftboss.model.clock import Clock
-from shiftboss.model.errors import Unavailable
+from shiftboss.model.errors import InvalidInput, Unavailable
 from shiftboss.model.text import first_line
 from shiftboss.store.migrate import bring_up_to_date
 from shiftboss.store.tables.conditions import feed
@@ -73,10 +73,13 @@ class Store:
             bring_up_to_date(tx.connection)
 
     @contextmanager
-    def read(self) -> Iterator[Tx]:
+    def read(self, *, snapshot: bool = False) -> Iterator[Tx]:
+        """With `snapshot`, every query sees the same instant, as is always so on SQLite."""
         with self._connect() as connection:
             if self.engine.name == "sqlite":
                 connection.exec_driver_sql("BEGIN")
+            elif snapshot:
+                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             yield Tx(connection, self.clock())
 
     @contextmanager
@@ -129,9 +132,13 @@ def _sqlite(path: Path) -> sa.Engine:
 
 
 def _postgresql(url: str) -> sa.Engine:
+    if not url.startswith(("postgresql://", "postgres://")):
+        raise InvalidInput('The database must be a URL such as "postgresql://user@host/shiftboss".')
     try:
         return sa.create_engine(
             sa.make_url(url).set(drivername="postgresql+psycopg"), pool_pre_ping=True, max_overflow=40
         )
+    except (ValueError, sa.exc.ArgumentError) as error:
+        raise InvalidInput(f"The database's URL cannot be read: {error}") from None
     except ImportError:
         raise Unavailable("PostgreSQL needs the extra `cluster`: install shiftboss[cluster]") from None

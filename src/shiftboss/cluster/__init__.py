@@ -1,0 +1,1 @@
+"""Several machines: PostgreSQL and Procrastinate carry runs from the coordinator to workers."""

@@ -1,0 +1,37 @@
+"""Move a thread off its machine. Only the operator does this: silence does not prove that a run is dead."""
+
+from shiftboss.cluster.messages import Report
+from shiftboss.cluster.remote import Docket
+from shiftboss.fleet.core import Fleet
+from shiftboss.fleet.threads import live_run, thread_by_id, update_thread, wake
+from shiftboss.model.errors import InvalidInput, UnknownTarget
+from shiftboss.model.runs import Outcome
+from shiftboss.store.tables.proposals import proposals
+
+
+def move_thread(fleet: Fleet, thread_id: int, account: str | None) -> None:
+    """It goes on in a new session, from the last commit that the coordinator has."""
+    if account and account not in fleet.config.accounts:
+        raise UnknownTarget(f"There is no account {account[:80]!r}.")
+    with fleet.store.write() as tx:
+        thread = thread_by_id(tx, thread_id)
+        run = live_run(tx, thread.id)
+        if thread.state not in ("active", "stuck"):
+            raise InvalidInput(f"t{thread.id} has ended.")
+        if run and not run.machine:
+            raise InvalidInput(
+                f"t{thread.id} is running on this machine. Stop it first: shiftboss stop r{run.id}"
+            )
+        update_thread(
+            tx, thread.id, account=account, session=None, session_totals=None, briefed=False, attempts=0
+        )
+        tx.record("thread.moved", f"Moved: {thread.title}", thread, to=account)
+        if run:
+            fleet.home.run(run.uid).mkdir(parents=True, exist_ok=True)
+            ending = Outcome(status="interrupted", detail=f"Its thread was moved off {run.machine}.")
+            Docket(fleet, run.uid).disown(Report(result=ending.model_dump()))
+        checking = tx.find(proposals, thread_id=thread.id, state="checking")
+        if checking and (docket := Docket(fleet, checking.uid)).assignment():
+            tx.update(proposals, checking.id, state="superseded")
+            docket.disown(Report(error="its thread was moved"))
+            wake(tx, thread.id, "moved")

@@ -1,0 +1,8 @@
+"""The workers."""
+
+from shiftboss.web.page import Nav, View, Visit, page
+
+
+@page("/machines", Nav("Machines", "server", 290))
+def machines(visit: Visit) -> View:
+    return View("machines.html", **visit.call("machines.list"))
