@@ -38,3 +38,8 @@ def render_views(fleet: Fleet, agent: str) -> None:
         write_atomically(
             folder / "TODO.md", plain("\n".join([_NOTICE, f"# Todos of {agent}", "", *lines])) + "\n"
         )
+
+
+def render_all_views(fleet: Fleet) -> None:
+    for folder in folder_of(fleet, "x").parent.glob("*/"):
+        render_views(fleet, folder.name)
