@@ -97,10 +97,15 @@ def all_actions() -> Mapping[str, Action]:
     return dict(sorted(_actions.items()))
 
 
+def action_named(name: str) -> Action:
+    if found := all_actions().get(name):
+        return found
+    raise UnknownTarget(f"There is no action {name[:80]!r}.", category="unknownAction")
+
+
 def invoke(fleet: Fleet, caller: Caller, name: str, params: Mapping[str, Any]) -> Value:
     """The one door. It raises a `Refusal` for whatever it cannot do."""
-    if not (found := all_actions().get(name)):
-        raise UnknownTarget(f"There is no action {name[:80]!r}.", category="unknownAction")
+    found = action_named(name)
     if not found.permits(caller):
         raise Forbidden(f"{caller.name} may not call {name}.")
     try:

@@ -21,9 +21,14 @@ class _Terse(GenerateJsonSchema):
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
         """A parameter that can be left out need not also offer null."""
         inner: Any = schema["schema"]
-        if schema.get("default", True) in (None, [], {}, ""):
+        if self.mode == "validation" and schema.get("default", True) in (None, [], {}, ""):
             return self.generate_inner(inner["schema"] if inner["type"] == "nullable" else inner)
         return super().default_schema(schema)
+
+
+@cache
+def output_schema(result: type[Value]) -> dict[str, Any]:
+    return result.model_json_schema(schema_generator=_Terse, mode="serialization")
 
 
 @cache

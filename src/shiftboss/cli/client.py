@@ -3,15 +3,15 @@
 import json
 import os
 import socket
-import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from shiftboss.daemon.address import HOST, Address, operator_token, running_daemon
-from shiftboss.model.envelope import unwrap
-from shiftboss.model.errors import HostUnavailable, Refusal, TimedOut
+from shiftboss.model.envelope import check_answer, unwrap
+from shiftboss.model.errors import HostUnavailable, Refusal, TimedOut, Unavailable
 from shiftboss.model.files import is_locked, read_tail
 from shiftboss.model.home import Home
 
@@ -48,46 +48,47 @@ def ensure_daemon(port: int | None = None) -> bool:
         return False
     import subprocess
 
+    from shiftboss.daemon.environment import chosen_binaries
+    from shiftboss.host.service import daemon_command, service_for
+
     home.create()
-    # The daemon does not share our working directory.
-    paths = {
-        n: os.path.abspath(v)
-        for n, v in os.environ.items()
-        if n.startswith("SHIFTBOSS_") and n.endswith("_BIN") and "/" in v
-    }
-    startup_log = home.root / "startup.log"
-    with startup_log.open("wb") as log:
+    # An installed service gets to start it, so that it is restarted after a crash.
+    if port is None and (service := service_for(home)).file.exists():
+        try:
+            service.start()
+        except Unavailable:
+            pass
+        else:
+            await_daemon(home)
+            return True
+    with (home.root / "startup.log").open("wb") as log:
         daemon = subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                "shiftboss",
-                "up",
-                "--foreground",
-                "--json",
-                *([] if port is None else [f"--port={port}"]),
-            ],
-            env=os.environ | paths | {"SHIFTBOSS_HOME": str(home.root)},
+            [*daemon_command(), "--json", *([] if port is None else [f"--port={port}"])],
+            env=os.environ | chosen_binaries() | {"SHIFTBOSS_HOME": str(home.root)},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
             start_new_session=True,
         )
+    await_daemon(home, lambda: daemon.poll() is not None)
+    return True
+
+
+def await_daemon(home: Home, has_ended: Callable[[], bool] = lambda: False) -> None:
     deadline = time.monotonic() + _START_TIMEOUT
     while time.monotonic() < deadline:
-        ended = daemon.poll() is not None
+        ended = has_ended()
         # It may also be one that another command started at the same moment.
         if address := running_daemon(home):
-            try:
+            with suppress(HostUnavailable):
                 _request(home, address, "fleet.status", {})
-                return True
-            except HostUnavailable:
-                pass
+                return
         elif ended:
-            raise _reason_for_failing(read_tail(startup_log, 4_000))
+            raise _reason_for_failing(read_tail(home.root / "startup.log", 4_000))
         time.sleep(0.005)
-    raise TimedOut(f"The daemon was not healthy after {_START_TIMEOUT} s. See {home.daemon_log}.")
+    raise TimedOut(
+        f"The daemon was not healthy after {_START_TIMEOUT} s. `shiftboss up --foreground` shows why."
+    )
 
 
 def stop_daemon(action: str, timeout: float) -> bool:
@@ -123,7 +124,7 @@ def _request(home: Home, address: Address, action: str, params: dict[str, Any]) 
             connection.settimeout(_ANSWER_TIMEOUT)
             connection.connect((HOST, address.port))
             connection.sendall(f"{head}Authorization: Bearer {operator_token(home)}\r\n\r\n".encode() + body)
-            return unwrap(json.loads(connection.makefile("rb").read().partition(b"\r\n\r\n")[2]))
+            document = json.loads(connection.makefile("rb").read().partition(b"\r\n\r\n")[2])
     except TimeoutError:
         raise TimedOut(f"The daemon did not answer within {_ANSWER_TIMEOUT} s.") from None
     except (OSError, ValueError):
@@ -131,3 +132,5 @@ def _request(home: Home, address: Address, action: str, params: dict[str, Any]) 
             f"The daemon (pid {address.pid}) stopped answering. See {home.daemon_log}, and run: shiftboss up",
             category="hostTransportFailure",
         ) from None
+    check_answer(document, action)
+    return unwrap(document)

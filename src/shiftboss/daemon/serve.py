@@ -13,6 +13,7 @@ import uvicorn
 from shiftboss import __version__
 from shiftboss.actions.registry import all_actions
 from shiftboss.daemon.address import HOST, operator_token
+from shiftboss.daemon.upgrade import UpgradeWatch, reap_inherited_children
 from shiftboss.daemon.wiring import assemble
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.dispatcher import Dispatcher
@@ -56,8 +57,9 @@ def serve(home: Home, listener: socket.socket) -> None:
         level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s", handlers=handlers
     )
     logging.getLogger("shiftboss").setLevel(logging.INFO)
-    fleet = assemble(home)
-    fleet.url = f"http://{HOST}:{listener.getsockname()[1]}"
+    reap_inherited_children()
+    fleet, port = assemble(home), listener.getsockname()[1]
+    fleet.url = f"http://{HOST}:{port}"
     all_actions()
     with fleet.store.write() as tx:
         tx.record("daemon.started", f"Shiftboss {__version__} started")
@@ -66,5 +68,9 @@ def serve(home: Home, listener: socket.socket) -> None:
     gc.freeze()
     gc.enable()
     threading.Thread(target=Dispatcher(fleet).run, name="dispatcher", daemon=True).start()
+    upgrade = UpgradeWatch(fleet)
+    threading.Thread(target=upgrade.run, name="upgrades", daemon=True).start()
     HttpServer(fleet, operator_token(home)).run([listener])
+    if upgrade.ready:
+        upgrade.become_new_version(port)
     log.info("Stopped")

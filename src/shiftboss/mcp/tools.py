@@ -18,6 +18,9 @@ _NEXT_STEPS = {
 }
 _BY_CATEGORY = {
     "permissionDenied": "Do not try again or work around it. Say in your result what you needed.",
+    "executionUnsupported": "Do not try again or work around it.",
+    "eligibilityChanged": "Do not try again or work around it.",
+    "catalogLimitExceeded": "Call again with a filter or a lower limit.",
     "actionBusy": "Call again in a moment.",
 }
 
@@ -25,6 +28,10 @@ _BY_CATEGORY = {
 def tool_name(action: str) -> str:
     """Providers allow no dot in a tool's name."""
     return action.replace(".", "_")
+
+
+def action_of(tool: str) -> str | None:
+    return next((action for action in all_actions() if tool_name(action) == tool), None)
 
 
 def as_tool(action: Action) -> dict[str, Any]:
@@ -40,8 +47,7 @@ def list_tools(fleet: Fleet, caller: Caller) -> list[dict[str, Any]]:
 
 
 def call_tool(fleet: Fleet, caller: Caller, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    action = next((action for action in all_actions() if tool_name(action) == name), None)
-    if not action:
+    if not (action := action_of(name)):
         known = ", ".join(tool["name"] for tool in list_tools(fleet, caller))
         raise UnknownTarget(f"There is no tool {name[:80]!r}. Yours are: {known}.", category="unknownAction")
     result = invoke_discreetly(fleet, caller, action, arguments)

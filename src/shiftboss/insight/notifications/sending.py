@@ -1,4 +1,4 @@
-"""The reconciler that sends what is due. Each channel keeps its own record, so one that fails delays no other."""
+"""Send what is due. Each channel keeps its own record, so one that fails delays no other."""
 
 import math
 from collections.abc import Sequence
