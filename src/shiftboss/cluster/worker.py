@@ -89,11 +89,11 @@ class _Shift:
                 # Others' rows are the coordinator's evidence, so pruning them can wait.
                 stalled_worker_timeout=60 * MINUTE,
             )
-            running = asyncio.create_task(worker.run())
+            running = asyncio.create_task(worker.run())  # type: ignore[no-untyped-call]
             try:
                 await self._attend(app, worker, running, welcome.heartbeat)
             finally:
-                worker.stop()
+                worker.stop()  # type: ignore[no-untyped-call]
                 await running
 
     async def _attend(
