@@ -1,11 +1,9 @@
-import os
-
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.postgres import Postgres
 from tests.support.real_clis import RealClaude, RealCodex
-from tests.support.world import World
+from tests.support.world import World, scratch_environment
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -17,23 +15,8 @@ settings.load_profile("quick")
 def root(tmp_path_factory):
     """Every test gets an environment from scratch, and paths with a space and an accent in them."""
     root = tmp_path_factory.mktemp("t").resolve() / "é x"
-    user = root / "user"
-    user.mkdir(parents=True)
-    (user / ".gitconfig").write_text("[user]\nname = Operator\nemail = operator@example.invalid\n")
-    outside = dict(os.environ)
-    os.environ.clear()
-    os.environ.update(
-        PATH="/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
-        HOME=str(user),
-        LANG="C.UTF-8",
-        GIT_CONFIG_NOSYSTEM="1",
-        SHIFTBOSS_HOME=str(user / ".local/share/shiftboss"),
-        SHIFTBOSS_CLAUDE_BIN=str(root / "no-claude"),
-        SHIFTBOSS_CODEX_BIN=str(root / "no-codex"),
-    )
-    yield root
-    os.environ.clear()
-    os.environ.update(outside)
+    with scratch_environment(root):
+        yield root
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
 
@@ -46,6 +47,30 @@ BLOCK = {
     "shell": "touch .git/blocked; until [ -e .git/released ]; do sleep 0.02; done; "
     "rm .git/blocked .git/released"
 }
+
+
+@contextmanager
+def scratch_environment(root):
+    """Nothing of the real user's: no HOME, no variables, no CLI."""
+    user = root / "user"
+    user.mkdir(parents=True)
+    (user / ".gitconfig").write_text("[user]\nname = Operator\nemail = operator@example.invalid\n")
+    outside = dict(os.environ)
+    os.environ.clear()
+    os.environ.update(
+        PATH="/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
+        HOME=str(user),
+        LANG="C.UTF-8",
+        GIT_CONFIG_NOSYSTEM="1",
+        SHIFTBOSS_HOME=str(user / ".local/share/shiftboss"),
+        SHIFTBOSS_CLAUDE_BIN=str(root / "no-claude"),
+        SHIFTBOSS_CODEX_BIN=str(root / "no-codex"),
+    )
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(outside)
 
 
 class Clock:
