@@ -63,9 +63,7 @@ def test_a_real_cli_on_a_worker_calls_our_tools(world, hire, provider):
     (far,) = hire("far")
     world.configure(accounts={"far": None, cli.account: {"machine": "far"}})
     with cli.server:
-        cli.script(
-            cli.mcp("ask_operator", question="From far away?"), cli.shell("pwd > where.txt"), cli.result()
-        )
+        cli.script(cli.mcp("asks_ask", question="From far away?"), cli.shell("pwd > where.txt"), cli.result())
         do(world)
         (gate,) = eventually(gates)
     assert str(far.home) in call("gates.show", gate=gate["id"])["diff"]

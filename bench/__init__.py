@@ -1,0 +1,1 @@
+"""Timings. Run them with `scripts/bench`, on a quiet machine."""

@@ -1,0 +1,89 @@
+"""A throwaway machine with a real daemon and an instant scripted agent, confined as always."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+
+from shiftboss.cli.client import call
+from shiftboss.daemon.address import running_daemon
+from shiftboss.model.files import remove_tree
+from tests.support.repos import make_repository
+from tests.support.world import World, eventually, scratch_environment
+
+SHIFTBOSS = str(Path(sys.executable).with_name("shiftboss"))
+
+
+@contextmanager
+def machine(files=100):
+    root = Path(tempfile.mkdtemp(prefix="bench-", dir="/var/tmp"))
+    with scratch_environment(root):
+        world = World(root)
+        contents = {f"src/{number // 100}/{number}.txt": f"{number:08}" * 512 for number in range(files)}
+        world.repo = make_repository(world.user / "site", contents)
+        world.project(concurrency=1, max_unreviewed=100_000)
+        try:
+            yield world
+        finally:
+            world.close()
+    remove_tree(root)
+
+
+def report(what, value, unit=""):
+    """A list of seconds is shown as its median and range in milliseconds."""
+    if isinstance(value, list):
+        unit = f"ms ({min(value) * 1000:.0f} to {max(value) * 1000:.0f}, n={len(value)})"
+        value = statistics.median(value) * 1000
+    print(f"  {what:<58}{value:>10,.{2 if value < 10 else 0}f} {unit}", flush=True)
+
+
+def timed(function, *args, **params):
+    start = time.perf_counter()
+    function(*args, **params)
+    return time.perf_counter() - start
+
+
+def run_cli(*args):
+    subprocess.run([SHIFTBOSS, *args], check=True, stdout=subprocess.DEVNULL)
+
+
+def until_agent_starts(calls, function, *args, **params):
+    """From the call to the moment that the agent's process notes. Polling would take CPU from both."""
+    before, start = len(calls()), time.time()
+    function(*args, **params)
+    time.sleep(0.4)
+    started_at = eventually(lambda: calls()[before:])[0]["at"]
+    wait_until_idle()
+    return started_at - start
+
+
+def wait_until_idle(timeout=90):
+    def idle():
+        time.sleep(0.3)
+        status = call("fleet.status")
+        return not status["waiting"] and all(signal["group"] != "working" for signal in status["signals"])
+
+    eventually(idle, timeout)
+
+
+def daemon_tree(world):
+    daemon = psutil.Process(running_daemon(world.home).pid)
+    return [daemon, *daemon.children(recursive=True)]
+
+
+def memory(world):
+    return sum(process.memory_full_info().pss for process in daemon_tree(world)) / 2**20
+
+
+def idle_cpu(world, seconds=60):
+    """Percent of one core, with children that have ended."""
+    daemon = daemon_tree(world)[0]
+    time.sleep(3)
+    before = sum(daemon.cpu_times()[:4])
+    time.sleep(seconds)
+    return (sum(daemon.cpu_times()[:4]) - before) / seconds * 100
