@@ -21,6 +21,8 @@ class Invitation(Value):
 class Link(Value):
     url: str
     expires_at: Instant
+    # For a phone: the link as a QR code, in rows of "0" and "1".
+    qr: list[str] | None
 
 
 class Browser(Value):
@@ -59,7 +61,8 @@ def link(fleet: Fleet, caller: Caller, params: Invitation) -> Link:
         query = {"code": invite(tx, is_remote=params.phone)}
     query |= {"next": params.page} if params.page != "/" else {}
     origin = fleet.config.public_url if params.phone else fleet.url
-    return Link(url=f"{origin}/enter?{urlencode(query)}", expires_at=tx.now + LINK_LIFE)
+    url = f"{origin}/enter?{urlencode(query)}"
+    return Link(url=url, expires_at=tx.now + LINK_LIFE, qr=_qr_code(url) if params.phone else None)
 
 
 @action("browsers.list", callers=[OPERATOR], writes=False)
@@ -85,3 +88,9 @@ def revoke(fleet: Fleet, caller: Caller, params: Revocation) -> Revoked:
         for label in labels:
             tx.record("browser.revoked", f"Signed out: {label}")
     return Revoked(revoked=len(labels))
+
+
+def _qr_code(url: str) -> list[str]:
+    import segno
+
+    return ["".join(map(str, row)) for row in segno.make(url, micro=False).matrix_iter()]

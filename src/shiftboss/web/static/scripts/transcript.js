@@ -22,6 +22,11 @@ on("htmx:afterSettle", "#transcript", (transcript) => {
 });
 
 // Older history arrives above, and what is being read stays where it is.
-let distanceToEnd = 0;
-on("htmx:beforeSwap", "#talk-older", () => (distanceToEnd = document.documentElement.scrollHeight - scrollY));
-on("htmx:afterSettle", "#talk-older", () => scrollTo(0, document.documentElement.scrollHeight - distanceToEnd));
+on("click", "#talk-older a", async (link, event) => {
+  event.preventDefault();
+  const first = link.closest("li").nextElementSibling;
+  const top = first.getBoundingClientRect().top;
+  history.replaceState(null, "", link.href);
+  await refresh();
+  scrollBy(0, first.getBoundingClientRect().top - top);
+});

@@ -1,0 +1,76 @@
+"""What an agent has done and what was decided, each with the run or gate that shows it."""
+
+import sqlalchemy as sa
+
+from shiftboss.model.values import Instant, RunId, Value
+from shiftboss.store.database import Tx
+from shiftboss.store.tables.proposals import proposals
+from shiftboss.store.tables.work import asks, runs
+
+_LISTED = 6
+
+
+class Report(Value):
+    run: RunId
+    summary: str
+    report: str | None
+    at: Instant
+
+
+class Fact(Value):
+    text: str
+    detail: str | None = None
+    state: str
+    # A gate, a run or an ask.
+    evidence: str
+    at: Instant
+
+
+class Workstream(Value):
+    report: Report | None
+    done: list[Fact]
+    decisions: list[Fact]
+
+
+def latest_report(tx: Tx, agent: str) -> Report | None:
+    columns = runs.c.id.label("run"), runs.c.summary, runs.c.report, runs.c.ended_at.label("at")
+    found = tx.first(_reported(sa.select(*columns), agent).limit(1))
+    return Report.model_validate(found) if found else None
+
+
+def workstream(tx: Tx, agent: str) -> Workstream:
+    gates = proposals.select().where(proposals.c.agent == agent, proposals.c.decided_at.is_not(None))
+    gates = gates.order_by(proposals.c.decided_at.desc()).limit(_LISTED)
+    # Work that ends in a proposal is done only once that is performed.
+    proposed = sa.exists().where(proposals.c.thread_id == runs.c.thread_id)
+    answered = asks.select().filter_by(agent=agent, state="answered").order_by(asks.c.closed_at.desc())
+    done = [
+        Fact(text=gate.title, detail=gate.summary, state="delivered", evidence=f"g{gate.id}", at=gate.decided_at)
+        for gate in tx.all(gates.where(proposals.c.state == "performed"))
+    ] + [
+        Fact(text=run.summary, state="reported", evidence=f"r{run.id}", at=run.ended_at)
+        for run in tx.all(_reported(runs.select().where(~proposed), agent).limit(_LISTED))
+    ]
+    decisions = [
+        Fact(
+            text=gate.title,
+            detail=gate.reason,
+            state="approved" if gate.state == "performed" else gate.state,
+            evidence=f"g{gate.id}",
+            at=gate.decided_at,
+        )
+        for gate in tx.all(gates.where(proposals.c.state != "open"))
+    ] + [
+        Fact(text=ask.question, detail=ask.answer, state="answered", evidence=f"a{ask.id}", at=ask.closed_at)
+        for ask in tx.all(answered.limit(_LISTED))
+    ]
+    return Workstream(report=latest_report(tx, agent), done=_latest(done), decisions=_latest(decisions))
+
+
+def _reported(query: sa.Select[*tuple[object, ...]], agent: str) -> sa.Select[*tuple[object, ...]]:
+    own = query.where(runs.c.agent == agent, runs.c.status == "succeeded", runs.c.summary != "")
+    return own.order_by(runs.c.started_at.desc(), runs.c.id.desc())
+
+
+def _latest(facts: list[Fact]) -> list[Fact]:
+    return sorted(facts, key=lambda fact: -fact.at)[:_LISTED]

@@ -1,0 +1,32 @@
+"""What happened, and which requests Shiftboss itself made."""
+
+from shiftboss.web.page import Nav, View, Visit, page
+
+_PAGE = 100
+_KINDS = [
+    ("run", "Runs"),
+    ("gate", "Gates"),
+    ("ask", "Asks"),
+    ("ticket", "Tickets"),
+    ("pull", "Pull requests"),
+    ("thread", "Threads"),
+    ("obstacle", "Obstacles"),
+    ("ping", "Pings"),
+    ("usage", "Usage"),
+    ("sensor", "Sensors"),
+    ("browser", "Sign-ins"),
+    ("daemon", "The daemon"),
+]
+
+
+@page("/feed", Nav("Activity", "feed", 220, key="f"))
+def feed(visit: Visit) -> View:
+    wanted = {name: visit.query.get(name) for name in ("agent", "project", "kind")}
+    events = visit.call("fleet.feed", before=visit.query.get("before"), limit=_PAGE + 1, **wanted)["events"]
+    older = events[_PAGE - 1]["id"] if len(events) > _PAGE else None
+    return View("feed.html", events=events[:_PAGE], wanted=wanted, older=older, kinds=_KINDS)
+
+
+@page("/feed/network")
+def network(visit: Visit) -> View:
+    return View("network.html", requests=visit.call("network.list", limit=200)["requests"])
