@@ -1,0 +1,58 @@
+"""A person at a real browser."""
+
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+DESK = {"width": 1360, "height": 860}
+PHONE = {"width": 390, "height": 844}
+_AXE = Path(__file__).with_name("vendor") / "axe.min.js"
+
+expect.set_options(timeout=60_000)
+
+
+class Operator:
+    def __init__(self, chromium, **options):
+        self.context = chromium.new_context(
+            viewport=DESK, timezone_id="Pacific/Honolulu", reduced_motion="reduce", **options
+        )
+        self.context.set_default_timeout(60_000)
+        self.page = self.context.new_page()
+        # Script errors, and whatever the content security policy had to block.
+        self.faults = []
+        self.page.on("pageerror", lambda error: self.faults.append(str(error)))
+        self.page.on("console", lambda m: "Content Security Policy" in m.text and self.faults.append(m.text))
+
+    def enter(self, link):
+        self.origin = link["url"].partition("/enter")[0]
+        self.page.goto(link["url"])
+        return self.page
+
+    def go(self, path):
+        response = self.page.goto(self.origin + path)
+        assert response.status == 200, f"{path}: {self.page.inner_text('main')}"
+
+    def press(self, name, within=None):
+        (within or self.page).get_by_role("button", name=name, exact=True).click()
+
+    def sees(self, text):
+        expect(self.page.locator("main")).to_contain_text(text)
+
+    def is_told(self, text):
+        expect(self.page.locator("#toasts")).to_contain_text(text)
+
+    def violations(self, only=None):
+        """What axe finds serious or critical."""
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(_AXE.read_text())
+        options = {"resultTypes": ["violations"], "iframes": False} | ({"runOnly": only} if only else {})
+        found = self.page.evaluate("async (o) => (await axe.run(o)).violations", options)
+        return [
+            f"{each['id']}: {each['nodes'][0]['html'][:200]} {each['nodes'][0]['failureSummary']}"
+            for each in found
+            if each["impact"] in ("serious", "critical")
+        ]
+
+    def overflow(self):
+        """How far the page scrolls sideways."""
+        return self.page.evaluate("document.documentElement.scrollWidth - innerWidth")
