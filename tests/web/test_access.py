@@ -93,7 +93,11 @@ def test_a_write_needs_our_own_origin(world, web):
         assert web.post("/act/fleet.pause", headers={"Origin": origin} if origin else {}).status_code == 403
     assert not is_paused(world)
     answer = web.post("/act/fleet.pause", headers={"Origin": world.fleet.url}).json()
-    assert (answer["outcome"], answer["invocationSource"], is_paused(world)) == ("completed", "dashboard", True)
+    assert (answer["outcome"], answer["invocationSource"], is_paused(world)) == (
+        "completed",
+        "dashboard",
+        True,
+    )
 
 
 def test_the_cookie_does_not_open_the_api(web):

@@ -11,7 +11,15 @@ from shiftboss.web.markup import markdown
 from shiftboss.web.patches import FilePatch, Hunk, Line, parse_patch
 from tests.support.repos import commit, git, make_repository
 
-NAMES = ["plain.py", "with space.txt", 'quo"te.txt', "new\nline.txt", "é b/é.txt", "tab\té.txt", "back\\slash"]
+NAMES = [
+    "plain.py",
+    "with space.txt",
+    'quo"te.txt',
+    "new\nline.txt",
+    "é b/é.txt",
+    "tab\té.txt",
+    "back\\slash",
+]
 
 
 def added(path, *texts):
@@ -24,7 +32,13 @@ def shown(file):
 
 
 def test_every_file_that_git_reports_is_found_with_its_name_and_counts(root):
-    before = {"moved.txt": "one\ntwo\nthree\n", "tool.sh": "x\n", "gone": "x\n", "link": "x\n", "edit": "a\n-- b\nc"}
+    before = {
+        "moved.txt": "one\ntwo\nthree\n",
+        "tool.sh": "x\n",
+        "gone": "x\n",
+        "link": "x\n",
+        "edit": "a\n-- b\nc",
+    }
     repo = make_repository(root / "repo", before)
     base = git(repo, "rev-parse", "HEAD")
     (repo / "tool.sh").chmod(0o755)
@@ -32,14 +46,23 @@ def test_every_file_that_git_reports_is_found_with_its_name_and_counts(root):
     (repo / "link").unlink()
     (repo / "link").symlink_to("../outside")
     lookalike = "diff --git a/x b/x\n@@ -1 +1 @@\n++ b/y\n"
-    changes = {"moved.txt": None, 'moved "é".txt': before["moved.txt"], "gone": None, "empty": "", "edit": "a\nc\n"}
+    changes = {
+        "moved.txt": None,
+        'moved "é".txt': before["moved.txt"],
+        "gone": None,
+        "empty": "",
+        "edit": "a\nc\n",
+    }
     head = commit(repo, changes | {name: lookalike + name for name in NAMES})
     mirror = Mirror(repo)
     files = parse_patch(mirror.diff(base, head))
     for change in mirror.changes(base, head):
         own = [file for file in files if file.path == change.path]
         assert own, change
-        assert (sum(f.added for f in own), sum(f.removed for f in own)) == (change.added or 0, change.removed or 0)
+        assert (sum(f.added for f in own), sum(f.removed for f in own)) == (
+            change.added or 0,
+            change.removed or 0,
+        )
     by_name = {file.path: file for file in files}
     assert by_name["tool.sh"].oddities == ["executable", "mode 644 → 755"]
     assert by_name["logo.png"].oddities == ["binary"]
@@ -55,7 +78,9 @@ def test_every_file_that_git_reports_is_found_with_its_name_and_counts(root):
     ]
 
 
-@pytest.mark.parametrize("hidden", "\u202e\u2066\u200b\u200d\u00ad\u00a0\u3164\ufe0f\U000e0041\x1b\r\u2028\ufeff")
+@pytest.mark.parametrize(
+    "hidden", "\u202e\u2066\u200b\u200d\u00ad\u00a0\u3164\ufe0f\U000e0041\x1b\r\u2028\ufeff"
+)
 def test_a_character_that_a_reader_would_miss_is_spelled_out(hidden):
     file = added("a.py", f"x = 'a{hidden}b'")
     [line] = shown(file)

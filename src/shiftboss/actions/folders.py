@@ -48,7 +48,9 @@ def list_folders(fleet: Fleet, caller: Caller, params: Place) -> Listing:
     def describe(path: Path) -> Folder:
         real = os.path.realpath(path)
         is_repository = os.path.exists(os.path.join(real, ".git"))
-        return Folder(name=path.name or "/", path=real, is_repository=is_repository, project=projects.get(real))
+        return Folder(
+            name=path.name or "/", path=real, is_repository=is_repository, project=projects.get(real)
+        )
 
     here = Path(os.path.realpath(roots[0] / os.path.expanduser((params.path or "").strip())))
     if not is_allowed(here):

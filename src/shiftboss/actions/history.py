@@ -30,7 +30,9 @@ def decided(fleet: Fleet, caller: Caller, params: Decisions) -> Gates:
     if params.thread:
         query = query.where(proposals.c.thread_id == params.thread)
     with fleet.store.read() as tx:
-        rows = tx.all(query.order_by(proposals.c.decided_at.desc(), proposals.c.id.desc()).limit(params.limit))
+        rows = tx.all(
+            query.order_by(proposals.c.decided_at.desc(), proposals.c.id.desc()).limit(params.limit)
+        )
         return Gates(gates=[gate_view(tx, row) for row in rows])
 
 

@@ -45,7 +45,13 @@ def workstream(tx: Tx, agent: str) -> Workstream:
     proposed = sa.exists().where(proposals.c.thread_id == runs.c.thread_id)
     answered = asks.select().filter_by(agent=agent, state="answered").order_by(asks.c.closed_at.desc())
     done = [
-        Fact(text=gate.title, detail=gate.summary, state="delivered", evidence=f"g{gate.id}", at=gate.decided_at)
+        Fact(
+            text=gate.title,
+            detail=gate.summary,
+            state="delivered",
+            evidence=f"g{gate.id}",
+            at=gate.decided_at,
+        )
         for gate in tx.all(gates.where(proposals.c.state == "performed"))
     ] + [
         Fact(text=run.summary, state="reported", evidence=f"r{run.id}", at=run.ended_at)

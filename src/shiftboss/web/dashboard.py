@@ -3,11 +3,12 @@
 import logging
 from functools import partial
 
+from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response, StreamingResponse
-from starlette.routing import Route, Router
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from shiftboss.fleet.core import Fleet
@@ -91,4 +92,4 @@ def create_dashboard(fleet: Fleet) -> ASGIApp:
         Route("/act/{name}", dashboard.act, methods=["POST"]),
         *(Route(page.path, partial(dashboard.show, page), methods=["GET"]) for page in pages),
     ]
-    return GZipMiddleware(Router(routes, redirect_slashes=False), compresslevel=4)
+    return GZipMiddleware(Starlette(routes=routes), compresslevel=4)

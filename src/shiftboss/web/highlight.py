@@ -56,7 +56,9 @@ def highlighted(file: FilePatch) -> Iterator[tuple[Hunk, list[tuple[Line, Markup
         # Each side is lexed as the text that it really is, so that a string spans the right lines.
         for sign in {line.sign for line in hunk.lines} & {"-", "+"}:
             side = [line for line in hunk.lines if line.sign in (sign, " ")]
-            coloured = zip(side, _colour([line.text.removesuffix("\r") for line in side], colouring), strict=True)
+            coloured = zip(
+                side, _colour([line.text.removesuffix("\r") for line in side], colouring), strict=True
+            )
             html = html | dict(coloured) if sign == "+" else dict(coloured) | html
         yield hunk, [(line, _finished(line, html)) for line in hunk.lines]
 

@@ -71,7 +71,9 @@ def parse_patch(patch: str) -> list[FilePatch]:
         else:
             sign = text[:1] or " "
             in_old, in_new = sign in " -", sign in " +"
-            file.hunks[-1].lines.append(Line(sign, old if in_old else None, new if in_new else None, text[1:]))
+            file.hunks[-1].lines.append(
+                Line(sign, old if in_old else None, new if in_new else None, text[1:])
+            )
             old, new = old + in_old, new + in_new
             file.added += sign == "+"
             file.removed += sign == "-"

@@ -50,7 +50,9 @@ def _steps(log: Data) -> list[Data]:
     for event in log["events"]:
         if event["kind"] == "tool_result" and event["callId"] in calls:
             calls.pop(event["callId"])["result"] = event
-        elif event["kind"] not in ("session", "result") and (event["text"] or event["kind"].startswith("tool")):
+        elif event["kind"] not in ("session", "result") and (
+            event["text"] or event["kind"].startswith("tool")
+        ):
             steps.append(event | {"result": None})
             if event["kind"] == "tool_call":
                 calls[event["callId"]] = steps[-1]
