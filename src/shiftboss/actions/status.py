@@ -98,7 +98,9 @@ def why(fleet: Fleet, caller: Caller, params: Subject) -> Holds:
     """What holds each agent, routine or ticket, and until when. `name` narrows it to one."""
     name, config = params.name, fleet.config
     with fleet.store.read() as tx:
-        holds = [hold for hold in explanations(fleet, tx) if not name or hold.concerns(name)]
+        holds = [
+            hold for hold in explanations(fleet, tx) if (hold.concerns(name) if name else not hold.on_request)
+        ]
         if holds or not name or name in config.agents or name in config.projects or name in config.accounts:
             return Holds(holds=holds)
         if not tx.first(sa.select(threads.c.id).where("t" + sa.cast(threads.c.id, sa.Text) == name)):

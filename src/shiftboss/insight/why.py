@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from pydantic import Field
+
 from shiftboss.fleet.admission import verdicts
 from shiftboss.fleet.core import Fleet
 from shiftboss.model.signals import Hold
@@ -18,6 +20,8 @@ class Explanation(Hold):
     title: str | None = None
     agent: str | None = None
     project: str | None = None
+    # Too ordinary to list unless it is asked about.
+    on_request: bool = Field(False, exclude=True)
 
     def concerns(self, name: str) -> bool:
         return (
