@@ -1,17 +1,18 @@
 """Queue a task."""
 
-from datetime import datetime
-
 from pydantic import Field
 
 from shiftboss.actions.registry import OPERATOR, Caller, action
 from shiftboss.backlog import queue, tickets
-from shiftboss.backlog.branch import Snapshot
-from shiftboss.delivery.tickets.sync import backlog_lock, branch_of, entry_key, sync
+from shiftboss.backlog.snapshot import Snapshot
+from shiftboss.delivery.tickets.backlogs import remembered, today
+from shiftboss.delivery.tickets.desk import Desk
+from shiftboss.delivery.tickets.sync import sync
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.obstacles import try_again_now
 from shiftboss.fleet.projects import locate, newest_base, register
-from shiftboss.model.errors import InvalidInput
+from shiftboss.git.repository import Base, Repository
+from shiftboss.model.errors import InvalidInput, Unavailable
 from shiftboss.model.values import Text, ThreadId, Value
 
 
@@ -20,7 +21,9 @@ class Task(Value):
     project: str | None = None
     cwd: str | None = None
     base: str | None = Field(None, pattern=r"^\S+$")
-    priority: int = Field(tickets.DEFAULT_PRIORITY, ge=0, le=10)
+    priority: int = Field(queue.DEFAULT_PRIORITY, ge=0, le=10)
+    # Tickets that it waits on.
+    after: list[str] = []
     now: bool = False
 
 
@@ -44,35 +47,34 @@ def do(fleet: Fleet, caller: Caller, params: Task) -> Queued:
     if error := fleet.config_file.error:
         raise InvalidInput(f"{error}. Correct {fleet.home.config} first.")
     known, repository = locate(fleet, params.project, params.cwd)
-    settings = repository.settings()
     if params.base:
         base = repository.named_base(params.base)
     else:
-        base = newest_base(fleet, repository, settings, known.branch if known else None, fresh=True)
-    project = known or register(fleet, repository, base.commit)
-    today = datetime.fromtimestamp(fleet.clock(), fleet.config.zone).date()
-    # The commit, because a name such as HEAD may mean something else when the run starts.
-    fields = {"Priority": str(params.priority)} | ({"Base": base.commit} if params.base else {})
-    title = tickets.title_of(params.text)
-
-    def store(snapshot: Snapshot) -> queue.Entry:
-        snapshot.load(queue.PATH, tickets.path_for(title, today))
-        entry = queue.Entry(
-            f"[{title}]({tickets.add(snapshot, params.text, today, fields)})", params.priority, 0
+        base = newest_base(
+            fleet, repository, repository.settings(), known.branch if known else None, fresh=True
         )
-        queue.add(snapshot, entry.text, entry.priority)
-        return entry
+    project = known or register(fleet, repository, base.commit)
+    desk, title = Desk(fleet, project, repository), tickets.split(params.text)[0]
+    fields = {"Priority": params.priority, **(_base_fields(repository, base) if params.base else {})}
 
-    with backlog_lock(fleet, project.name):
-        entry = branch_of(fleet, project).change(f"queue add: {title}", store, settings=settings)
-        thread = sync(fleet, project, attended=entry.ticket if params.now else None)[
-            entry_key(project.name, entry)
-        ]
+    def store(snapshot: Snapshot) -> str:
+        after = {"After": tickets.after_field(snapshot, params.after)}
+        path = tickets.add(snapshot, params.text, today(fleet), fields | after)
+        queue.add(snapshot, queue.Entry(queue.link_to(path, title), params.priority))
+        return path
+
     with fleet.store.write() as tx:
         try_again_now(tx, f"project:{project.name}")
+    # So that no other sync opens its thread first, and as unattended.
+    with remembered(fleet, project.name).lock:
+        path = desk.branch.change(f"queue add: {title}", store)
+        thread = sync(fleet, project, wanted=[path], attended=params.now).get(path)
+    if not thread:
+        raise Unavailable(f"{path} was stored, but someone has taken it out of the queue already.")
+    left_out = (f"Left out: {note}" for note in repository.left_out(base))
     return Queued(
         thread=thread.id,
-        ticket=entry.ticket or "",
+        ticket=path,
         title=title,
         project=project.name,
         registered=known is None,
@@ -80,8 +82,16 @@ def do(fleet: Fleet, caller: Caller, params: Task) -> Queued:
         check=project.check,
         base=base.name,
         base_commit=base.commit,
-        warnings=[
-            *filter(None, [base.warning]),
-            *(f"Left out: {note}" for note in repository.left_out(base)),
-        ],
+        warnings=[*filter(None, [base.warning]), *left_out, *desk.warnings()],
     )
+
+
+def _base_fields(repository: Repository, base: Base) -> dict[str, object]:
+    """The commit, because a name such as HEAD may mean something else when the run starts."""
+    name = base.name.removeprefix("origin/")
+    is_branch = (
+        name != "HEAD"
+        and ".." not in name
+        and repository.tips(f"refs/heads/{name}", f"refs/remotes/origin/{name}")
+    )
+    return {"Base": base.commit, "Onto": name if is_branch else None}

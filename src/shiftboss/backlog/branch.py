@@ -1,108 +1,253 @@
 """The one funnel through which the agent-data branch is read and written. It needs no checkout."""
 
-import os
 import random
-import socket
 import time
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager
+from typing import Literal, TypeVar
 
+from shiftboss.backlog.merging import join
+from shiftboss.backlog.origin import (
+    BRANCH,
+    BRANCH_REF,
+    ORIGIN_REF,
+    Origin,
+    PushRefused,
+    Unshared,
+    refuse_new_secrets,
+)
+from shiftboss.backlog.snapshot import Snapshot
 from shiftboss.git.command import GitError
-from shiftboss.git.repository import Repository, Settings
-from shiftboss.model.files import fingerprint, locked
+from shiftboss.git.repository import Repository
+from shiftboss.model.errors import Unavailable
+from shiftboss.model.files import locked
 
-BRANCH = "agent-data"
-_BRANCH_REF = f"refs/heads/{BRANCH}"
 # Takes our writes while the operator has the branch checked out.
-_ASIDE_REF = "refs/shiftboss/agent-data"
-_TRIES = 20
+ASIDE_REF = "refs/shiftboss/agent-data"
+# Takes a guest's writes. They never reach the local branch, from which a daemon would take work.
+_GUEST_REF = "refs/shiftboss/guest/agent-data"
+_TRACKING_REF = f"refs/remotes/origin/{BRANCH}"
+_TRIES = 200
+# A failure with no rival in sight may still be a race, for the lock on the ref.
+_TRIES_WITHOUT_A_RIVAL = 3
+_JOURNAL_LENGTH = 16
 
+# A guest is a clone that is no project, of an origin that has a backlog.
+Mode = Literal["local", "shared", "guest"]
+# When a write goes to origin: with the next exchange; now if origin answers; or now, or else not at all.
+Push = Literal["later", "now", "or_fail"]
 T = TypeVar("T")
 
 
-class Snapshot:
-    """The backlog's files at one commit, with the changes made to them so far."""
-
-    def __init__(self, repository: Repository, tip: str | None) -> None:
-        self.repository = repository
-        self.tip = tip
-        self.changes: dict[str, str | None] = {}
-        self._stored: dict[str, str | None] = {}
-
-    def load(self, *paths: str) -> None:
-        """Fetch several files at once, ahead of reading them."""
-        if missing := [path for path in paths if path not in self._stored]:
-            found = self.repository.git.read_files(self.tip, missing) if self.tip else {}
-            for path in missing:
-                self._stored[path] = found[path].decode("utf-8-sig", "replace") if path in found else None
-
-    def read(self, path: str) -> str | None:
-        self.load(path)
-        return self.changes.get(path, self._stored[path])
-
-    def write(self, path: str, text: str | None) -> None:
-        """None deletes the file."""
-        if text != self.read(path):
-            self.changes[path] = text
-
-
 class Branch:
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: Repository, mode: Mode = "local") -> None:
         self.repository = repository
-        self._git_directory = repository.git_directory
+        self.mode = mode
+        self.origin = None if mode == "local" else Origin(repository)
+        # Why the last contact with origin failed.
+        self.trouble: Unshared | None = None
+        self._on_origin: str | None = None
+        self._latest = Snapshot(repository, None)
+        # The last pair of tips whose first was found to contain the second.
+        self._joined: tuple[str | None, str | None] = (None, None)
+        # The parent and the changed paths of each of our latest commits.
+        self._journal: dict[str, tuple[str | None, Collection[str]]] = {}
+
+    @classmethod
+    def of_stranger(cls, repository: Repository, *, ask_origin: bool) -> "Branch":
+        """For a repository that is no project. A local branch with commits of its own is never pushed."""
+        tips = repository.tips(BRANCH_REF, ORIGIN_REF, _TRACKING_REF)
+        own, shared = tips.get(BRANCH_REF), tips.get(ORIGIN_REF) or tips.get(_TRACKING_REF)
+        guest = cls(repository, "guest")
+        if (shared or ask_origin) and repository.settings().has_origin:
+            with guest._turn():
+                shared = guest._fetch() or (shared if guest.trouble else None)
+            if shared and (not own or repository.contains(shared, own)):
+                return guest
+        return cls(repository)
 
     def fingerprint(self) -> object:
-        """Changes when the tip may have. It starts no process."""
-        return [fingerprint(self._git_directory / name) for name in (_BRANCH_REF, _ASIDE_REF, "packed-refs")]
+        """Changes when the tip may have, or the branch may have come free. It starts no process."""
+        prints = self.repository.fingerprint(BRANCH_REF, ASIDE_REF)
+        return prints, self.repository.head_fingerprints() if any(prints[1:]) else None
 
     def snapshot(self) -> Snapshot:
-        names = (_ASIDE_REF, _BRANCH_REF, f"refs/remotes/origin/{BRANCH}")
-        listed = self.repository.git("for-each-ref", "--format=%(refname) %(objectname)", *names)
-        tips = {name: tip for name, tip in (line.split() for line in listed.splitlines())}
-        return Snapshot(self.repository, next((tips[name] for name in names if name in tips), None))
+        tips = self.repository.tips(*self._refs())
+        if self.mode != "guest" and ASIDE_REF not in tips:
+            return self._at(tips.get(BRANCH_REF))
+        with self._turn():
+            return self._at(self._settle())
+
+    def changed_between(self, old: str, new: str, folders: Collection[str]) -> set[str] | None:
+        """None if git no longer has the old commit."""
+        paths: set[str] = set()
+        commit: str | None = new
+        while commit and commit != old and (step := self._journal.get(commit)):
+            commit = step[0]
+            paths.update(path for path in step[1] if path.partition("/")[0] in folders)
+        if commit == old:
+            return paths
+        listed = self.repository.git.attempt("diff-tree", "-rz", "--name-only", old, new, "--", *folders)
+        return None if listed is None else set(filter(None, listed.split("\0")))
 
     def change(
-        self,
-        message: str,
-        edit: Callable[[Snapshot], T],
-        *,
-        automatic: bool = False,
-        settings: Settings | None = None,
+        self, subject: str, edit: Callable[[Snapshot], T], *, automatic: bool = False, push: Push = "now"
     ) -> T:
         """Commit an edit. After a race it is applied again on the new tip, so it must be repeatable."""
-        if automatic:
-            message += f"\n\nDaemon: {socket.gethostname()}"
-        for tries_left in reversed(range(_TRIES)):
-            with locked(self._git_directory / "shiftboss.lock"):
-                snapshot = self.snapshot()
-                result = edit(snapshot)
+        with self._turn():
+            if self.origin and push != "later":
                 try:
-                    if snapshot.changes:
-                        self._commit(snapshot, message, settings or self.repository.settings())
-                    break
-                except GitError:
-                    if not tries_left or self.snapshot().tip == snapshot.tip:
+                    return self._change_on_origin(subject, edit, automatic)
+                except Unshared as trouble:
+                    self.trouble = trouble
+                    if push == "or_fail":
                         raise
-            time.sleep(random.uniform(0, 0.05))
-        return result
+            return self._change_here(subject, edit, automatic)
 
-    def _commit(self, snapshot: Snapshot, message: str, settings: Settings) -> None:
-        def data(text: str) -> bytes:
-            content = text.encode(errors="replace")
-            return b"data %d\n%b\n" % (len(content), content)
+    def exchange(self, *, allow_secrets: bool = False) -> None:
+        """Take what origin has and give it what we have. With nothing new, that is one ref query."""
+        if not self.origin:
+            return
+        try:
+            self._on_origin = self.origin.tip()
+            if self.has_unshared():
+                with self._turn():
+                    self._change_on_origin("", lambda _: None, True, allow_secrets)
+            self.trouble = None
+        except Unshared as trouble:
+            self.trouble = trouble
 
-        aside = self.repository.is_checked_out(BRANCH) or (self._git_directory / _ASIDE_REF).exists()
-        who = f"{settings.author_name} <{settings.author_email}> {int(time.time())} +0000"
-        stream = [
-            os.fsencode(f"commit {_ASIDE_REF if aside else _BRANCH_REF}\ncommitter {who}\n"),
-            data(f"{message}\n"),
-        ]
-        if snapshot.tip:
-            stream.append(f"from {snapshot.tip}\n".encode())
-        for path, text in snapshot.changes.items():
-            name = os.fsencode(path)
-            stream.append(
-                b"D %b\n" % name if text is None else b"M 100644 inline %b\n%b" % (name, data(text))
-            )
-        # fast-import only ever moves a ref forwards, which makes this a compare-and-swap.
-        self.repository.git("fast-import", "--quiet", stdin=b"".join(stream))
+    def has_unshared(self) -> bool:
+        """As far as we know without asking origin."""
+        return bool(self.origin) and self.snapshot().tip != self._on_origin
+
+    def _change_here(self, subject: str, edit: Callable[[Snapshot], T], automatic: bool) -> T:
+        failures = 0
+        for attempt in range(_TRIES):
+            snapshot = self._at(self._settle())
+            result = edit(snapshot)
+            if not snapshot.changes:
+                return result
+            if self.origin:
+                refuse_new_secrets(subject, snapshot.changes, snapshot.stored)
+            try:
+                self._remember(snapshot, snapshot.commit(self._target(), subject, automatic=automatic))
+                return result
+            except GitError:
+                failures = failures + 1 if self._settle() == snapshot.tip else 0
+                if failures == _TRIES_WITHOUT_A_RIVAL:
+                    raise
+            _pause(attempt)
+        raise Unavailable(f"{BRANCH} keeps moving. Nothing was written; try again.")
+
+    def _change_on_origin(
+        self, subject: str, edit: Callable[[Snapshot], T], automatic: bool, allow_secrets: bool = False
+    ) -> T:
+        """Origin's ref is the compare-and-swap, and ours follows it."""
+        assert self.origin
+        theirs, failures = self.origin.fetch(), 0
+        for attempt in range(_TRIES):
+            snapshot = self._at(self._take(theirs))
+            if snapshot.tip and snapshot.tip != theirs and not allow_secrets:
+                self.origin.refuse_secrets(snapshot.tip, theirs)
+            result, commit = edit(snapshot), snapshot.tip
+            if snapshot.changes:
+                refuse_new_secrets(subject, snapshot.changes, snapshot.stored)
+                commit = snapshot.commit(None, subject, automatic=automatic)
+            try:
+                if commit and commit != theirs:
+                    self.origin.push(commit)
+            except PushRefused:
+                _pause(attempt)
+                before, theirs = theirs, self.origin.fetch()
+                # A push can arrive although its answer was lost.
+                if not (commit and theirs and theirs != before and self.repository.contains(theirs, commit)):
+                    failures = failures + 1 if theirs == before else 0
+                    if failures == _TRIES_WITHOUT_A_RIVAL:
+                        raise
+                    continue
+            if commit and snapshot.changes:
+                self._remember(snapshot, commit)
+                self._joined = (commit, snapshot.tip)
+                self._take(commit)
+            self.trouble, self._on_origin = None, commit
+            return result
+        raise Unshared(f"{BRANCH} keeps moving on origin")
+
+    def _fetch(self) -> str | None:
+        assert self.origin
+        try:
+            theirs = self._on_origin = self.origin.fetch()
+            self.trouble = None
+        except Unshared as trouble:
+            theirs, self.trouble = None, trouble
+        return theirs
+
+    def _take(self, theirs: str | None) -> str | None:
+        """Bring a commit into our line, and return the new tip."""
+        for attempt in range(_TRIES_WITHOUT_A_RIVAL):
+            ours, target = self._settle(), self._target()
+            tip = self._join(ours, theirs)
+            if not tip or tip == ours or self._move(target, tip, ours):
+                return tip
+            _pause(attempt)
+        raise GitError(f"{self._target()} cannot be moved in {self.repository.path}. Is it locked?")
+
+    def _settle(self) -> str | None:
+        """The tip. Takes the operator's commits in, and gives them ours once the branch is free."""
+        tips = self.repository.tips(*self._refs())
+        if self.mode == "guest":
+            own, shared = tips.get(_GUEST_REF), tips.get(ORIGIN_REF) or tips.get(_TRACKING_REF)
+            tip = self._join(own, shared)
+            if tip and tip != own:
+                self._move(_GUEST_REF, tip, own)
+            return tip
+        aside, branch = tips.get(ASIDE_REF), tips.get(BRANCH_REF)
+        if not aside or not (tip := self._join(aside, branch)):
+            return branch
+        is_free = not self.repository.is_checked_out(BRANCH)
+        if tip == branch or (is_free and self._move(BRANCH_REF, tip, branch)):
+            self.repository.git("update-ref", "-d", ASIDE_REF, aside)
+        elif tip != aside:
+            self.repository.git("update-ref", ASIDE_REF, tip, aside)
+        return tip
+
+    def _join(self, ours: str | None, theirs: str | None) -> str | None:
+        if self._joined in ((ours, theirs), (theirs, ours)):
+            return self._joined[0]
+        tip = join(self.repository, ours, theirs)
+        self._joined = (tip, theirs if tip != theirs else ours)
+        return tip
+
+    def _move(self, ref: str, tip: str, contained: str | None) -> bool:
+        """Only from where we last saw it, or from nothing."""
+        old = contained if self.repository.tips(ref) else None
+        return self.repository.git.attempt("update-ref", "-m", "shiftboss", ref, tip, old or "") is not None
+
+    def _target(self) -> str:
+        if self.mode == "guest":
+            return _GUEST_REF
+        is_taken = self.repository.is_checked_out(BRANCH) or self.repository.tips(ASIDE_REF)
+        return ASIDE_REF if is_taken else BRANCH_REF
+
+    def _refs(self) -> tuple[str, ...]:
+        return (_GUEST_REF, ORIGIN_REF, _TRACKING_REF) if self.mode == "guest" else (BRANCH_REF, ASIDE_REF)
+
+    def _at(self, tip: str | None) -> Snapshot:
+        latest = self._latest
+        if latest.tip != tip:
+            latest = self._latest = Snapshot(self.repository, tip)
+        return Snapshot(self.repository, tip, latest.stored)
+
+    def _remember(self, snapshot: Snapshot, commit: str) -> None:
+        self._latest = snapshot.after(commit)
+        recent = list(self._journal.items())[-_JOURNAL_LENGTH:]
+        self._journal = dict([*recent, (commit, (snapshot.tip, tuple(snapshot.changes)))])
+
+    def _turn(self) -> AbstractContextManager[int]:
+        """Our own writers take turns, so only people and other machines can race with one."""
+        return locked(self.repository.git_directory / "shiftboss.lock")
+
+
+def _pause(attempt: int) -> None:
+    time.sleep(random.uniform(0, min(0.02 * 2 ** min(attempt, 8), 1)))

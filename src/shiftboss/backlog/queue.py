@@ -1,68 +1,220 @@
 """The queue: a Markdown list whose order is the working order."""
 
 import re
+import textwrap
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
+from urllib.parse import unquote
 
-from shiftboss.backlog.branch import Snapshot
-from shiftboss.backlog.tickets import DEFAULT_PRIORITY
+from shiftboss.backlog.lines import Lines
+from shiftboss.backlog.snapshot import Snapshot
+from shiftboss.model.errors import InvalidInput
+from shiftboss.model.text import first_line, storable
 
 PATH = "TODO_AGENTS.md"
-_SECTION = re.compile(r"#+\s*priority\s*:?\s*(\d{1,2})\b", re.I)
-_ITEM = re.compile(r"(?:[-*+]|\d+[.)])\s+(?:\[([ xX])\]\s+)?(\S.*)")
-_LINK = re.compile(r"\[(.*)\]\((tickets/[^()\n]+\.md)\)")
+DEFAULT_PRIORITY = 5
+_HEADING = re.compile(r" {0,3}(#{1,6})(?:\s|$|(?=priority))", re.I)
+_SECTION = re.compile(r"\s*(#*)[\s*_]*priority[\s*_:=-]*(\d{1,2})(?!\d)(.*)", re.I)
+_ITEM = re.compile(r"(\s*)(?:[-*+•–]\s+|\d{1,9}[.)]\s+|-(?=[^\W\d]|\[))(?:\[([ xX✓]?)\](?:\s+|$))?(.*)")
+_RULE = re.compile(r"\s*([-*_=])(?:\s*\1){2,}\s*")
+_FENCE = re.compile(r"\s*(```|~~~|<!--)")
+_LINK = re.compile(r"\[(.*?)\]\(<?(?:\.?/)?(tickets/[^\n]+?\.md)>?\)|`?(?:\./)?(tickets/\S+\.md)`?$")
 
 
 class Entry(NamedTuple):
     text: str
-    priority: int
-    line: int
+    priority: int = DEFAULT_PRIORITY
+    # The indented lines below it.
+    notes: str = ""
+    # Its first line, and the one after its last.
+    start: int = 0
+    end: int = 0
 
     @property
     def ticket(self) -> str | None:
-        link = _LINK.fullmatch(self.text)
-        return link[2] if link else None
+        link = _LINK.match(self.text)
+        path = link and unquote(link[2] or link[3])
+        return path if path and not path.endswith((".plan.md", ".lock.md")) else None
 
     @property
     def title(self) -> str:
-        link = _LINK.fullmatch(self.text)
-        return link[1] if link else self.text
+        link = _LINK.match(self.text) if self.ticket else None
+        return storable(re.sub(r"\\([\[\]\\])", r"\1", link[1]) if link and link[1] else self.text)
+
+    @property
+    def key(self) -> str:
+        """What it stands for, wherever it is in the file and however its accents were typed."""
+        return storable(unicodedata.normalize("NFC", self.ticket or self.text))
 
 
-def entries(snapshot: Snapshot) -> list[Entry]:
-    found, priority = [], DEFAULT_PRIORITY
-    for number, line in enumerate(_lines(snapshot)):
-        if section := _SECTION.match(line):
-            priority = int(section[1])
-        elif (item := _ITEM.match(line)) and item[1] not in ("x", "X"):
-            found.append(Entry(item[2].strip(), priority, number))
-    return found
+def link_to(ticket: str, title: str) -> str:
+    label = re.sub(r"([\[\]\\])", r"\\\1", title)
+    return f"[{label}]({ticket.replace('%', '%25').replace(' ', '%20')})"
 
 
-def add(snapshot: Snapshot, text: str, priority: int) -> None:
-    lines = _lines(snapshot)
-    sections = [
-        (number, int(found[1])) for number, line in enumerate(lines) if (found := _SECTION.match(line))
-    ]
-    end = following = next((number for number, level in sections if level < priority), len(lines))
-    while end and not lines[end - 1].strip():
-        end -= 1
-    added = [f"- {text}"]
-    if all(level != priority for _, level in sections):
-        added = [*([""] if end else []), f"## Priority {priority}", "", *added]
-    if end == following < len(lines):
+def entries(snapshot: Snapshot) -> Sequence[Entry]:
+    return parse(snapshot.read(PATH) or "")
+
+
+@lru_cache(maxsize=8)
+def parse(text: str, default: int = DEFAULT_PRIORITY) -> Sequence[Entry]:
+    """Ticked and struck-out items are done, and so are no entries."""
+    lines, found = Lines(text).bare, []
+    priority, level, resume = default, 0, 0
+    for number, line in _prose(lines):
+        if number < resume:
+            continue
+        if section := _section(line):
+            level, priority = section
+        elif heading := _HEADING.match(line):
+            if len(heading[1]) <= level:
+                priority = default
+        elif (item := _ITEM.match(line)) and not _RULE.fullmatch(line):
+            resume, words = _end_of_item(lines, number), item[3].strip()
+            if words and not (item[2] or "").strip() and not re.fullmatch("~~.*~~", words):
+                below = lines[number + 1 : resume]
+                notes = textwrap.dedent("\n".join(below)).strip("\n") if below else ""
+                found.append(Entry(words, priority, notes, number, resume))
+    return tuple(found)
+
+
+def problem(snapshot: Snapshot) -> str | None:
+    return "it is not UTF-8 text" if "\0" in (snapshot.read(PATH) or "") else None
+
+
+def find(snapshot: Snapshot, key: str) -> Entry | None:
+    return next((entry for entry in entries(snapshot) if entry.key == key), None)
+
+
+def add(snapshot: Snapshot, *new: Entry, first: bool = False) -> None:
+    """Each at the end of its priority's section, unless it is there already."""
+    if why := problem(snapshot):
+        raise InvalidInput(f"{PATH} cannot be changed: {why}. Save it as UTF-8.")
+    present = {entry.key for entry in entries(snapshot)}
+    missing = [entry for entry in new if entry.key not in present]
+    for priority in {entry.priority for entry in missing}:
+        peers = [entry for entry in missing if entry.priority == priority]
+        snapshot.write(PATH, with_entry(snapshot.read(PATH) or "", *peers, first=first))
+    if lost := {entry.key for entry in missing} - {entry.key for entry in entries(snapshot)}:
+        raise InvalidInput(
+            f"{first_line(lost.pop())!r} would not read as an entry of {PATH}. Word it otherwise."
+        )
+
+
+def remove(snapshot: Snapshot, key: str) -> None:
+    if text := snapshot.read(PATH):
+        snapshot.write(PATH, without_entry(text, key))
+
+
+def move(snapshot: Snapshot, entry: Entry, priority: int, *, first: bool = False) -> None:
+    remove(snapshot, entry.key)
+    add(snapshot, entry._replace(priority=priority), first=first)
+
+
+def move_beside(snapshot: Snapshot, entry: Entry, other: Entry, *, before: bool) -> None:
+    remove(snapshot, entry.key)
+    if not (anchor := find(snapshot, other.key)):
+        raise InvalidInput("An entry cannot be moved beside itself.")
+    lines = Lines(snapshot.read(PATH) or "")
+    at = anchor.start if before else anchor.end
+    lines.replace(at, at, _written(entry, like=lines.bare[anchor.start]))
+    snapshot.write(PATH, str(lines))
+
+
+def with_entry(text: str, entry: Entry, *more: Entry, first: bool = False) -> str:
+    """All at the first one's priority."""
+    lines, present = Lines(text), parse(text)
+    if peers := [other for other in present if other.priority == entry.priority]:
+        anchor = peers[0 if first else -1]
+        at = anchor.start if first else anchor.end
+        like = lines.bare[anchor.start]
+        lines.replace(at, at, [line for each in (entry, *more) for line in _written(each, like)])
+        return str(lines)
+    sections = [(number, found[1]) for number, line in _prose(lines.bare) if (found := _section(line))]
+    added = ["", *(line for each in (entry, *more) for line in _written(each))]
+    if (own := next((number for number, level in sections if level == entry.priority), None)) is not None:
+        at = own + 1
+        at += at < len(lines.bare) and bool(_RULE.fullmatch(lines.bare[at]))
+    else:
+        at = next((number for number, level in sections if level < entry.priority), len(lines.bare))
+        # Entries above every section have the default priority, and need a heading to keep it.
+        if (
+            present
+            and present[0].start < min([at, *(n for n, _ in sections)])
+            and entry.priority > DEFAULT_PRIORITY
+        ):
+            at, added = present[0].start, [*added, "", f"## Priority {DEFAULT_PRIORITY}"]
+        added = [
+            *([""] if at and lines.bare[at - 1].strip() else []),
+            f"## Priority {entry.priority}",
+            *added,
+        ]
+    if at < len(lines.bare) and lines.bare[at].strip():
         added.append("")
-    _save(snapshot, [*lines[:end], *added, *lines[end:]])
+    lines.replace(at, at, added)
+    return str(lines)
 
 
-def remove(snapshot: Snapshot, entry: Entry) -> None:
-    lines = _lines(snapshot)
-    del lines[entry.line]
-    _save(snapshot, lines)
+def without_entry(text: str, key: str) -> str:
+    lines = Lines(text)
+    for entry in reversed([entry for entry in parse(text) if entry.key == key]):
+        # The blank line that set it apart goes too, or they would pile up.
+        around = [
+            *lines.bare[entry.start - 1 : entry.start],
+            *(lines.bare[entry.end : entry.end + 1] or [""]),
+        ]
+        spare = len(around) == 2 and not "".join(around).strip()
+        lines.replace(entry.start - spare, entry.end)
+    return str(lines)
 
 
-def _lines(snapshot: Snapshot) -> list[str]:
-    return (snapshot.read(PATH) or "").splitlines()
+def _written(entry: Entry, like: str = "- x") -> list[str]:
+    """Indented like its neighbour, or one of the two would become the other's note."""
+    indent = like[: len(like) - len(like.lstrip())]
+    bullet = like.lstrip()[0] if like.lstrip()[0] in "*+" else "-"
+    box = "[ ] " if re.match(r"\[[ xX✓]?\]", entry.text) else ""
+    notes = [f"{indent}  {line}".rstrip() for line in entry.notes.split("\n")] if entry.notes else []
+    return [f"{indent}{bullet} {box}{entry.text}", *notes]
 
 
-def _save(snapshot: Snapshot, lines: list[str]) -> None:
-    snapshot.write(PATH, "".join(f"{line}\n" for line in lines))
+def _section(line: str) -> tuple[int, int] | None:
+    """A heading's level and priority. Without a #, the line must say nothing else."""
+    found = _SECTION.match(line)
+    if not found or (not found[1] and (found[3].strip("*_: \t") or _ITEM.match(line))):
+        return None
+    return len(found[1]) or 6, min(int(found[2]), 10)
+
+
+def _prose(lines: list[str]) -> Iterator[tuple[int, str]]:
+    """The lines outside code blocks and comments. An opening that nothing closes hides nothing."""
+    resume = 0
+    for number, line in enumerate(lines):
+        if number < resume:
+            continue
+        if fence := _FENCE.match(line):
+            closing = "-->" if fence[1] == "<!--" else fence[1]
+            if closing not in line[fence.end() :]:
+                resume = next((n + 1 for n in range(number + 1, len(lines)) if closing in lines[n]), 0)
+        else:
+            yield number, line
+
+
+def _end_of_item(lines: list[str], start: int) -> int:
+    own, end = _indent(lines[start]), start + 1
+    for number in range(start + 1, len(lines)):
+        line = lines[number]
+        if not line.strip():
+            continue
+        if _indent(line) < own + 2:
+            opens = _ITEM.match(line) or _HEADING.match(line) or _FENCE.match(line) or _RULE.fullmatch(line)
+            # As in Markdown, a wrapped line need not be indented.
+            if opens or _section(line) or number > end or line.strip() in ("-", "*", "+"):
+                break
+        end = number + 1
+    return end
+
+
+def _indent(line: str) -> int:
+    return len(line[: len(line) - len(line.lstrip())].expandtabs(4))

@@ -1,34 +1,49 @@
 """The thread kind `ticket`: one queue entry, worked on until its commit is delivered or rejected."""
 
-from collections import defaultdict
+import re
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-import sqlalchemy as sa
-
-from shiftboss.backlog import queue, tickets
-from shiftboss.backlog.branch import Snapshot
+from shiftboss.backlog import claims, queue, tickets
+from shiftboss.backlog.document import Document
+from shiftboss.backlog.origin import Unshared
+from shiftboss.backlog.snapshot import Snapshot
 from shiftboss.config.agent import Agent
 from shiftboss.config.fleet import Config
-from shiftboss.delivery.proposals import UNDECIDED, propose
-from shiftboss.delivery.tickets.sync import backlog_lock, branch_of, entry_key
+from shiftboss.config.project import Project
+from shiftboss.delivery.proposals import propose
+from shiftboss.delivery.tickets.backlogs import KIND, branch_of, entry_key, holder_name, remembered
+from shiftboss.delivery.tickets.ending import record_ending
+from shiftboss.delivery.tickets.restacking import follow_restack, unstacked_base
+from shiftboss.delivery.tickets.stacks import Footing, branch_name, footing, payload_of
+from shiftboss.delivery.tickets.sync import sync
 from shiftboss.fleet.asks import ask_and_wait
 from shiftboss.fleet.core import Fleet
-from shiftboss.fleet.projects import newest_base, project_named
+from shiftboss.fleet.projects import mirror_of, project_named
 from shiftboss.fleet.prompts import packaged
-from shiftboss.fleet.seams import Brief, Candidate, Judge, Withdrawn
+from shiftboss.fleet.seams import Brief, Withdrawn
 from shiftboss.fleet.threads import leave_to_operator, update_thread
 from shiftboss.fleet.workspaces import project_workspace
+from shiftboss.git.command import GitError
 from shiftboss.model.results import Result
 from shiftboss.model.runs import Outcome
 from shiftboss.model.signals import Hold
-from shiftboss.model.text import count, slug
+from shiftboss.model.text import clip, storable
 from shiftboss.store.database import Row, Tx
-from shiftboss.store.tables.proposals import proposals
-from shiftboss.store.tables.work import runs
+from shiftboss.store.tables.work import threads
+
+_PLAN_CHARACTERS = 20_000
+
+
+class _Work(NamedTuple):
+    ticket: Document
+    task: str
+    claimed_until: float
 
 
 class TicketKind:
-    name = "ticket"
+    name = KIND
 
     def agents(self, config: Config, thread: Row) -> Sequence[Agent]:
         return [
@@ -37,27 +52,29 @@ class TicketKind:
 
     def prepare(self, fleet: Fleet, thread: Row, agent: Agent) -> Brief:
         project = project_named(fleet, thread.project)
-        branch, path = branch_of(fleet, project), thread.data["ticket"]
-        repository, settings = branch.repository, branch.repository.settings()
-        ticket = tickets.Ticket(thread.data["entry"], "", {})
-        if path:
-            message = f"claim {path.removesuffix('.md')}"
-            ticket = branch.change(message, lambda s: _claim(s, thread), automatic=True, settings=settings)
-        commit = thread.base
+        work = _claim(fleet, project, thread)
+        data: dict[str, Any] = {"claimed_until": work.claimed_until}
+        if work.ticket.title:
+            named = work.ticket.get("base")
+            onto = work.ticket.get("onto") or (None if re.fullmatch("[0-9a-f]{7,64}", named or "") else named)
+            data |= {"issue": tickets.issue_of(work.ticket), "onto": onto}
+        base = thread.base
         # Until a run has had the checkout, the base may still move to the newest commit.
-        if not commit or not (thread.head or fleet.home.checkout(thread.uid).exists()):
-            if named := ticket.fields.get("base"):
-                commit = repository.named_base(named).commit
-            else:
-                commit = newest_base(fleet, repository, settings, project.branch).commit
-            with fleet.store.write(quiet=True) as tx:
-                update_thread(tx, thread.id, base=commit)
+        if not base or not (thread.head or fleet.home.checkout(thread.uid).exists()):
+            stand = _footing(fleet, project, thread)
+            base = stand.commit or unstacked_base(fleet, project, work.ticket)
+            data |= {"on": stand.commit, "trusted": stand.trusted}
+        with fleet.store.write(quiet=True) as tx:
+            # A restack may have moved the base of a thread that has work.
+            thread = tx.get(threads, thread.id)
+            update_thread(tx, thread.id, data=thread.data | data, base=thread.base if thread.head else base)
+            thread = tx.get(threads, thread.id)
+        follow_restack(fleet, thread)
+        workspace = project_workspace(fleet, project, thread.uid, thread.base, branch_name(thread))
+        assert workspace.source
+        workspace.source = workspace.source.model_copy(update={"trusted": thread.data.get("trusted")})
         check = f"Your commit must pass this check: {project.check}" if project.check else ""
-        return Brief(
-            instructions=packaged("roles/worker.md"),
-            task="\n\n".join(filter(None, (f"# Ticket: {ticket.title}", ticket.body, check))),
-            workspace=project_workspace(fleet, project, thread.uid, commit, _branch_name(thread), settings),
-        )
+        return Brief(packaged("roles/worker.md"), "\n\n".join(filter(None, (work.task, check))), workspace)
 
     def conclude(self, fleet: Fleet, tx: Tx, thread: Row, run: Row, outcome: Outcome) -> None:
         result = Result.of(outcome.tally)
@@ -69,7 +86,7 @@ class TicketKind:
         elif not outcome.changed:
             leave_to_operator(tx, thread, "no_change", explanation)
         else:
-            payload = {"commit": outcome.head, "base": thread.base, "branch": _branch_name(thread)}
+            payload = payload_of(thread, outcome.head)
             propose(
                 tx,
                 run,
@@ -81,56 +98,66 @@ class TicketKind:
             )
 
     def tidy(self, fleet: Fleet, thread: Row) -> None:
-        """The entry leaves the queue. The ticket stays, since its work is not merged."""
-
-        def dequeue(snapshot: Snapshot) -> None:
-            if thread.data["ticket"]:
-                tickets.release(snapshot, thread.data["ticket"], _claimant(thread))
-            for entry in reversed(queue.entries(snapshot)):
-                if entry_key(thread.project, entry) == thread.key and thread.reason != "withdrawn":
-                    queue.remove(snapshot, entry)
-
         if project := fleet.config.projects.get(thread.project):
-            with backlog_lock(fleet, project.name):
-                branch_of(fleet, project).change(f"queue done: {thread.title}", dequeue, automatic=True)
+            record_ending(fleet, project, thread)
 
 
-def unreviewed_rule(fleet: Fleet, tx: Tx) -> Judge:
-    """Live runs count too, since each is about to become a gate."""
-    undecided = sa.select(*proposals.c["project", "thread_id"]).where(proposals.c.state.in_(UNDECIDED))
-    live = sa.select(*runs.c["project", "thread_id"]).where(runs.c.status == "running")
-    unreviewed, projects = defaultdict(set), fleet.config.projects
-    for name, thread_id in tx.all(undecided.union(live)):
-        unreviewed[name].add(thread_id)
+def _claim(fleet: Fleet, project: Project, thread: Row) -> _Work:
+    branch, path, claim_path = branch_of(fleet, project), thread.data["ticket"], thread.data["claim"]
 
-    def judge(candidate: Candidate) -> Hold | None:
-        wake, project = candidate.wake, projects.get(candidate.wake.project)
-        if (
-            wake.kind != "ticket"
-            or wake.head
-            or not project
-            or len(unreviewed[project.name]) < project.max_unreviewed
-        ):
-            return None
-        waiting = count(len(unreviewed[project.name]), "unreviewed change")
-        return Hold(kind="unreviewed", reason=f"{project.name} has {waiting}. Run: shiftboss review")
+    def claim(snapshot: Snapshot) -> _Work:
+        snapshot.load(queue.PATH, claim_path, *([path, tickets.plan_path(path)] if path else []))
+        entry = queue.find(snapshot, entry_key(thread))
+        if not (entry or thread.head):
+            raise Withdrawn("it left the queue")
+        ticket, task = _task(snapshot, thread, entry)
+        held = claims.take(
+            snapshot, claim_path, holder_name(thread), fleet.clock(), project.claim_lease, claims.WORKING
+        )
+        if held.holder != holder_name(thread):
+            raise Withdrawn(f"{held.holder} has claimed it")
+        return _Work(ticket, task, held.until)
 
-    return judge
-
-
-def _claim(snapshot: Snapshot, thread: Row) -> tickets.Ticket:
-    path = thread.data["ticket"]
-    snapshot.load(path, tickets.claim_path(path))
-    if (text := snapshot.read(path)) is None:
-        raise Withdrawn("its ticket was closed")
-    if (holder := tickets.claim(snapshot, path, _claimant(thread))) != _claimant(thread):
-        raise Withdrawn(f"{holder} has claimed its ticket")
-    return tickets.parse(text)
+    try:
+        subject = f"claim {claim_path.removesuffix(claims.SUFFIX)}"
+        return branch.change(subject, claim, automatic=True, push="or_fail")
+    except Unshared as trouble:
+        if thread.data.get("claimed_until", 0) > fleet.clock():
+            snapshot = branch.snapshot()
+            work = _task(snapshot, thread, queue.find(snapshot, entry_key(thread)))
+            return _Work(*work, thread.data["claimed_until"])
+        raise (trouble if thread.head else Withdrawn(f"it cannot be claimed: {trouble}")) from None
 
 
-def _claimant(thread: Row) -> str:
-    return f"shiftboss-{thread.uid}"
+def _task(snapshot: Snapshot, thread: Row, entry: queue.Entry | None) -> tuple[Document, str]:
+    path, notes = thread.data["ticket"], entry.notes if entry else ""
+    text = path and snapshot.read(path)
+    if not text or tickets.problem(text):
+        if path and not thread.head:
+            raise Withdrawn("its ticket is closed, or cannot be read")
+        title = entry.title if entry else thread.title
+        return Document(""), storable(f"# Ticket: {title}\n\n{notes}".strip())
+    ticket, plan = Document(text), Document(snapshot.read(tickets.plan_path(path)) or "")
+    parts = [f"# Ticket: {ticket.title}", ticket.body, notes and f"From the queue:\n{notes}"]
+    if plan.body and not tickets.is_outdated(plan):
+        parts.append(f"# Its plan\n\n{clip(plan.body, _PLAN_CHARACTERS)}")
+    return ticket, storable("\n\n".join(filter(None, parts)))
 
 
-def _branch_name(thread: Row) -> str:
-    return f"shiftboss/{slug(thread.title) or 'task'}"
+def _footing(fleet: Fleet, project: Project, thread: Row) -> Footing:
+    if not thread.data["after"]:
+        return Footing()
+    with fleet.store.read() as tx:
+        found = footing(tx, thread)
+    if isinstance(found, Hold):
+        raise Withdrawn(found.reason)
+    repository = branch_of(fleet, project).repository
+    if found.commit and not mirror_of(fleet, project.name).has(found.commit):
+        with suppress(GitError):
+            if not repository.git.resolve(found.commit):
+                repository.fetch("origin", found.commit, timeout=120)
+        if not repository.git.resolve(found.commit):
+            remembered(fleet, project.name).out_of_reach.add(found.commit)
+            sync(fleet, project)
+            raise Withdrawn("the commit that it stands on is on another machine")
+    return found

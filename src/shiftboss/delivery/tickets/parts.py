@@ -1,9 +1,30 @@
-from shiftboss.delivery.tickets import kind, sync
+from shiftboss.delivery.tickets import (
+    holds,
+    kind,
+    merges,
+    records,
+    restacking,
+    sharing,
+    signals,
+    stacks,
+    sync,
+)
+from shiftboss.fleet import takeover
 from shiftboss.fleet.seams import Parts
 
 PARTS = Parts(
     thread_kinds=[kind.TicketKind()],
-    hold_rules=[kind.unreviewed_rule],
-    reconcilers=[sync.sync_changed_backlogs],
-    watches=[sync.backlog_fingerprints],
+    hold_rules=[takeover.takeover_rule, holds.backlog_rule, holds.unreviewed_rule],
+    reconcilers=[
+        sync.sync_changed_backlogs,
+        sharing.exchange_shared_backlogs,
+        restacking.restack_stale_threads,
+        records.keep_records,
+        merges.close_merged_tickets,
+    ],
+    watches=[sync.backlog_fingerprints, merges.default_branches],
+    signal_sources=[signals.backlog_signals, sharing.sharing_signals, takeover.takeover_signals],
+    explainers=[stacks.explain_stacks],
+    run_observers=[records.note_card],
+    decision_observers=[stacks.approve_in_order],
 )

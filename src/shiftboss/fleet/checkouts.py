@@ -1,0 +1,62 @@
+"""A thread's checkout: putting what it holds into a ref, and removing it."""
+
+from contextlib import AbstractContextManager, suppress
+
+from shiftboss.fleet.core import Fleet
+from shiftboss.fleet.projects import mirror_of
+from shiftboss.fleet.workspaces import empty_workspace
+from shiftboss.git.checkout import export
+from shiftboss.model.files import locked, remove_tree
+from shiftboss.model.specs import Source, Workspace
+from shiftboss.providers import PROVIDERS
+from shiftboss.sandbox.policy import policy_for, private_temp
+from shiftboss.store.database import Row
+
+_LITTER = tuple(name for provider in PROVIDERS.values() for name in provider.litter)
+
+
+def snapshot_ref(thread: Row) -> str:
+    return f"refs/shiftboss/snapshots/{thread.uid}"
+
+
+def has_checkout(fleet: Fleet, thread: Row) -> bool:
+    return bool(thread.project) and (fleet.home.checkout(thread.uid) / ".git").exists()
+
+
+def checkout_lock(fleet: Fleet, thread: Row) -> AbstractContextManager[int]:
+    """For whatever we do to a checkout between its runs."""
+    return locked(fleet.home.checkout(thread.uid).with_suffix(".lock"))
+
+
+def bare_workspace(fleet: Fleet, thread: Row) -> Workspace:
+    """Enough to run git in the checkout, confined, even after its project has been removed."""
+    source = Source(
+        project=thread.project, commit="", branch="", author_name="", author_email="", setup_timeout=0
+    )
+    return empty_workspace(fleet, thread.uid).model_copy(update={"source": source})
+
+
+def snapshot(fleet: Fleet, thread: Row) -> str:
+    """Commit whatever is uncommitted or untracked, and return the commit, which the mirror then has."""
+    with private_temp(f"{thread.uid}-snapshot") as temp:
+        policy = policy_for(fleet.home, bare_workspace(fleet, thread), temp)
+        return export(
+            policy, mirror_of(fleet, thread.project), snapshot_ref(thread), "Uncommitted work", _LITTER
+        )
+
+
+def remove_checkout(fleet: Fleet, thread: Row) -> None:
+    """Raises, and keeps it, if its contents cannot be put in a ref. A plain folder goes only when empty."""
+    path = fleet.home.checkout(thread.uid)
+    # Under another name first, so that a half-removed checkout is never taken for a whole one.
+    doomed = path.with_suffix(".removed")
+    if has_checkout(fleet, thread):
+        with checkout_lock(fleet, thread):
+            snapshot(fleet, thread)
+            path.rename(doomed)
+    with suppress(OSError):
+        path.rmdir()
+    remove_tree(doomed)
+    if not path.exists():
+        for suffix in (".ready", ".lock"):
+            path.with_suffix(suffix).unlink(missing_ok=True)
