@@ -2,13 +2,20 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from shiftboss.config.fields import Duration, OneOrMore, Table
 from shiftboss.model.clock import DAY
 
-# A bare number is seconds, and `history = 90` must not erase everything.
-Kept = Annotated[Duration, Field(ge=DAY)]
+
+def _a_day_or_more(seconds: float) -> float:
+    """A bare number is seconds, and `history = 90` must not erase everything."""
+    if seconds < DAY:
+        raise ValueError('must be a day or more, written like "90d"')
+    return seconds
+
+
+Kept = Annotated[Duration, AfterValidator(_a_day_or_more)]
 
 
 class Notifications(Table):

@@ -1,0 +1,110 @@
+import json
+import os
+import plistlib
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from shiftboss.daemon.address import running_daemon
+from shiftboss.daemon.environment import service_environment
+from shiftboss.host.service import LaunchAgent, SystemdUnit
+from shiftboss.model.home import Home
+from tests.support.world import BLOCK, edit, eventually
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="systemd")
+AWKWARD = {"PATH": '/usr/bin:/opt/50% "of" it\'s\\bin', "SHIFTBOSS_HOME": "/é x/$HOME\nExecStart=/bin/false"}
+
+
+def put_on_path(root, name, script):
+    program = root / "bin" / name
+    program.parent.mkdir(exist_ok=True)
+    program.write_text(f"#!/bin/sh\n{script}\n")
+    program.chmod(0o755)
+    os.environ["PATH"] = f"{program.parent}:{os.environ['PATH']}"
+
+
+@on_linux
+def test_the_unit_passes_systemd_analyze_whatever_its_paths_hold(root):
+    if not shutil.which("systemd-analyze"):
+        pytest.skip("systemd-analyze is not installed")
+    unit = SystemdUnit(Home.locate())
+
+    def complaints(text):
+        unit.write(text)
+        command = ["systemd-analyze", "--user", "--man=no", "--generators=no", "verify", unit.file]
+        done = subprocess.run(command, env=os.environ | {"XDG_RUNTIME_DIR": str(root)}, capture_output=True)
+        return done.returncode, [line for line in done.stderr.decode().splitlines() if "shiftboss" in line]
+
+    assert complaints(unit.render(service_environment(Home.locate()) | AWKWARD)) == (0, [])
+    assert complaints(unit.render({}).replace("KillMode=process", "KillMode=gently"))[1]
+    assert "\nKillMode=process\n" in unit.render({})
+
+
+def test_the_launch_agent_leaves_runs_alone_and_stays_down_when_told():
+    job = plistlib.loads(LaunchAgent(Home.locate()).render(AWKWARD).encode())
+
+    assert job["EnvironmentVariables"] == AWKWARD
+    assert job["AbandonProcessGroup"] is True
+    assert job["KeepAlive"] == {"SuccessfulExit": False}
+
+
+def test_the_environment_has_no_secret_and_nothing_of_one_shell(root):
+    (root / "venv/bin").mkdir(parents=True)
+    (root / "node/bin").mkdir(parents=True)
+    (root / "fnm_multishells").mkdir()
+    os.environ["PATH"] = f"{root}/node/bin:/usr/bin"
+    plain = service_environment(Home.locate())
+
+    (root / "fnm_multishells/17").symlink_to(root / "node")
+    os.environ |= {
+        "PATH": f"{root}/venv/bin:.:{root}/fnm_multishells/17/bin:/gone:/usr/bin/:/usr/bin",
+        "VIRTUAL_ENV": str(root / "venv"),
+        "ANTHROPIC_API_KEY": "made-up",
+        "HTTPS_PROXY": "http://me:made-up@proxy.invalid",
+        "SSH_AUTH_SOCK": "/tmp/agent.17",
+    }
+
+    assert service_environment(Home.locate()) == plain
+    assert plain["PATH"].startswith(f"{root}/node/bin:/usr/bin:")
+
+
+@on_linux
+def test_install_registers_only_what_changed_and_a_live_run_survives(world, root):
+    def calls():
+        return (world.user / "systemd/calls").read_text().split()
+
+    fake = Path(__file__).parents[1] / "support/fake_systemctl.py"
+    put_on_path(root, "systemctl", f"exec '{sys.executable}' -S '{fake}' \"$@\"")
+    put_on_path(root, "loginctl", "echo no")
+    world.script({"steps": [BLOCK, *edit()["steps"]]})
+    world.cli("up", "--port", "0")
+    world.cli("do", "--now", "Outlive the daemon")
+    eventually(world.blocked)
+
+    installed = world.json("service", "install")
+    assert (installed["changed"], installed["running"]) == (True, True)
+    assert "enable-linger" in installed["advice"][0]
+    assert world.json("service", "install")["changed"] is False
+    assert calls() == ["daemon-reload", "enable", "start"]
+
+    world.cli("down")
+    world.cli("up")
+    assert calls()[3:] == ["start"]
+    world.release()
+    eventually(lambda: world.json("gates")["gates"])
+    assert [run["status"] for run in world.json("runs")["runs"]] == ["succeeded"]
+
+    world.cli("service", "uninstall")
+    eventually(lambda: not running_daemon(world.home))
+    assert world.json("service", "status") == {"installed": False, "running": False}
+
+
+def test_without_a_manager_install_says_so_and_writes_nothing(world, root):
+    for name in ("systemctl", "launchctl"):
+        put_on_path(root, name, "echo 'Failed to connect to bus' >&2; exit 1")
+
+    assert json.loads(world.cli("service", "install", "--json", expect=4).stdout)["outcome"] == "unavailable"
+    assert not [*world.user.rglob("*.service"), *world.user.rglob("*.plist")]
