@@ -1,16 +1,17 @@
-"""A thread's private checkout. Once an agent has had it, git runs there only inside the sandbox."""
+"""Make a private checkout. Once an agent has had it, git runs there only inside the sandbox."""
 
 import json
-import shlex
+import os
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from shiftboss.git.command import NO_USER_CONFIG, Git, GitError
-from shiftboss.git.mirror import Mirror, init_repository
+from shiftboss.git import large_files
+from shiftboss.git.command import NO_USER_CONFIG, Git
+from shiftboss.git.mirror import MAX_SUBMODULE_DEPTH, Mirror, init_repository
 from shiftboss.model.files import remove_tree
 from shiftboss.model.specs import Source
-from shiftboss.sandbox.confine import confine
 from shiftboss.sandbox.policy import Policy
 
 MAX_EXPORT_BYTES = 512 * 1024 * 1024
@@ -23,21 +24,6 @@ git -c core.quotePath=false ls-files --others --exclude-standard --directory |
 git diff --quiet || git checkout -q -- .
 """
 
-# Arguments: empty files that a killed CLI's sandbox leaves, then the path that fetch appends.
-_COMMIT_LEFTOVERS_AND_SERVE = """
-{
-  rm -f .git/index.lock .git/HEAD.lock .git/config.lock
-  while [ $# -gt 1 ]; do
-    if [ -f "$1" ] && [ ! -s "$1" ] && [ -z "$(git ls-files -- "$1")" ]; then rm -f "$1"; fi
-    shift
-  done
-  git add --all --ignore-errors
-  [ $? -le 1 ] || exit 1
-  git diff --cached --quiet || git -c core.hooksPath=/dev/null commit -qm "$MESSAGE" || exit 1
-} </dev/null >&2
-exec git upload-pack .
-"""
-
 
 def create_checkout(path: Path, mirror: Mirror, source: Source) -> None:
     """Does nothing if it exists. A half-made one never has the real name."""
@@ -45,11 +31,37 @@ def create_checkout(path: Path, mirror: Mirror, source: Source) -> None:
         return
     draft = path.with_suffix(".draft")
     remove_tree(draft)
-    _populate(draft, mirror, source, source.commit)
+    _populate(draft, mirror, source, source.commit, MAX_SUBMODULE_DEPTH)
+    copy_in(draft, source, source.copies)
     draft.rename(path)
 
 
-def _populate(path: Path, mirror: Mirror, source: Source, commit: str) -> None:
+def switch_checkout(path: Path, mirror: Mirror, source: Source) -> None:
+    """Move to the source's commit and keep what set-up made. Only where no agent's code has run."""
+    _check_out(path, mirror, source, source.commit, MAX_SUBMODULE_DEPTH)
+
+
+def copy_in(path: Path, source: Source, names: Sequence[str]) -> None:
+    """Copy from the operator's checkout, though never over a commit's own file, or through its link."""
+    for name in names:
+        original, copy = Path(source.origin or "", name), path / name
+        if not os.path.lexists(copy) and _is_plain(copy):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copytree(original, copy, symlinks=True) if original.is_dir() else shutil.copy(
+                original, copy
+            )
+
+
+def remove_copies(path: Path, names: Sequence[str]) -> None:
+    for copy in filter(_is_plain, (path / name for name in names)):
+        remove_tree(copy) if copy.is_dir() else copy.unlink(missing_ok=True)
+
+
+def _is_plain(path: Path) -> bool:
+    return os.path.realpath(path) == str(path)
+
+
+def _populate(path: Path, mirror: Mirror, source: Source, commit: str, depth: int) -> None:
     init_repository(path, commit)
     dot_git = path / ".git"
     (dot_git / "objects/info/alternates").write_text(f"{mirror.path / 'objects'}\n")
@@ -58,36 +70,34 @@ def _populate(path: Path, mirror: Mirror, source: Source, commit: str) -> None:
     name, email = (json.dumps(text, ensure_ascii=False) for text in (source.author_name, source.author_email))
     with (dot_git / "config").open("a", encoding="utf-8", errors="replace") as config:
         config.write(f"[user]\n\tname = {name}\n\temail = {email}\n[gc]\n\tauto = 0\n")
+        config.write(large_files.FILTER_CONFIG if mirror.large_files.exists() else "")
     (dot_git / "hooks").mkdir()
     (dot_git / "info").mkdir()
-    (dot_git / "info/exclude").write_text(f"{_NEVER_COMMITTED}{source.ignore}\n", encoding="utf-8")
-    Git(path, NO_USER_CONFIG)("checkout", "--quiet", "-b", source.branch, commit)
+    copied = "".join("/" + re.sub(r"[][\\ ]", r"\\\g<0>", name) + "\n" for name in source.copies)
+    (dot_git / "info/exclude").write_text(f"{_NEVER_COMMITTED}{source.ignore}\n{copied}", encoding="utf-8")
+    _check_out(path, mirror, source, commit, depth)
     # Pinned, or an agent could point it at a config of its own for the CLI's unconfined git to read.
     (dot_git / "commondir").write_text(".\n")
-    if (path / ".gitmodules").exists():
-        for submodule, pinned in mirror.submodules(commit).items():
-            if mirror.has(pinned):
-                _populate(path / submodule, mirror, source, pinned)
+
+
+def _check_out(path: Path, mirror: Mirror, source: Source, commit: str, depth: int) -> None:
+    # A commit's .lfsconfig must not send git-lfs anywhere. `lfs checkout` uses local objects only.
+    git = Git(path, NO_USER_CONFIG | {"GIT_LFS_SKIP_SMUDGE": "1"})
+    git("checkout", "--quiet", "--force", "-B", source.branch, commit)
+    if mirror.large_files.exists():
+        wanted = large_files.pointers(mirror.git, "--no-walk", commit)
+        large_files.copy_objects(wanted, mirror.large_files, large_files.store_of(path / ".git"))
+        git("lfs", "checkout")
+    if depth and (path / ".gitmodules").exists():
+        for name, pinned in mirror.submodules(commit).items():
+            if mirror.has(pinned) and _is_plain(inner := path / name):
+                fill = _check_out if (inner / ".git").exists() else _populate
+                fill(inner, mirror, source.model_copy(update={"copies": []}), pinned, depth - 1)
 
 
 def export(policy: Policy, mirror: Mirror, ref: str, message: str, litter: Sequence[str] = ()) -> str:
-    """Commit what is uncommitted, and fetch the checkout's HEAD into the mirror, fsck'd and size-capped."""
-    variables = [f"{name}={value}" for name, value in (policy.env | {"MESSAGE": message}).items()]
-    serve = confine(policy, ["/bin/sh", "-c", _COMMIT_LEFTOVERS_AND_SERVE, "export", *litter])
-    try:
-        mirror.git.raw(
-            *("-c", "transfer.fsckObjects=true", "-c", "fetch.unpackLimit=1"),
-            *("fetch", "--quiet", "--no-tags", "--no-write-fetch-head"),
-            f"--upload-pack={shlex.join(['env', '-i', *variables, *serve])}",
-            *("--", str(policy.directory), f"+HEAD:{ref}"),
-            # What arrives is one pack file, so a limit on file size caps it.
-            prefix=["/bin/sh", "-c", 'ulimit -f "$0" && exec "$@"', str(MAX_EXPORT_BYTES // 512)],
-        )
-    except GitError as error:
-        raise GitError(
-            f"The commits could not be taken out of {policy.directory}. They must pass git fsck and pack to "
-            f"at most {MAX_EXPORT_BYTES >> 20} MiB. {error}"
-        ) from None
-    head = mirror.git("rev-parse", "--verify", f"{ref}^{{commit}}")
-    mirror.keep(head)
-    return head
+    """For callers that have yet to move to `runner.workspace.save_work`."""
+    from shiftboss.git.export import export as take
+
+    source = Source(project="", commit="", branch="", author_name="", author_email="", setup_timeout=1)
+    return take(policy, mirror, source, ref, message, litter=litter)

@@ -68,6 +68,9 @@ class Git:
     def resolve(self, revision: str) -> str | None:
         return self.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
 
+    def common_directory(self) -> Path:
+        return Path(self("rev-parse", "--path-format=absolute", "--git-common-dir"))
+
     def read_files(self, commit: str, paths: Sequence[str]) -> dict[str, bytes]:
         """The files that exist among these, read by one process."""
         paths = [path for path in paths if "\n" not in path]

@@ -25,6 +25,27 @@ class Access(Value):
     env: dict[str, str] = {}
 
 
+class Secrets(Value):
+    """What set-up alone gets, by name."""
+
+    variables: list[str] = []
+    # Absolute paths, or paths in the operator's checkout.
+    files: list[str] = []
+
+
+class Service(Value):
+    """A server that checks need. It runs outside the sandbox, and they reach its one port."""
+
+    name: str
+    start: str | None = None
+    ready: str | None = None
+    stop: str | None = None
+    # Without one, each instance gets a free port. With one, checks take turns.
+    port: int | None = None
+    env: dict[str, str] = {}
+    timeout: float
+
+
 class Source(Value):
     """The commit that a checkout starts from, and how to make it ready for work."""
 
@@ -36,6 +57,16 @@ class Source(Value):
     ignore: str = ""
     setup: str | None = None
     setup_timeout: float
+    # The newest ancestor that is the operator's own, if that is not the commit itself.
+    trusted: str | None = None
+    # Where the thread's work had got to. A checkout that is made again goes on from there.
+    head: str | None = None
+    secrets: Secrets = Secrets()
+    # The operator's checkout, and the ignored files that are copied from it.
+    origin: str | None = None
+    copies: list[str] = []
+    # Goes before the message of a commit that we make, such as "chore: ".
+    message_prefix: str = ""
 
 
 class Workspace(Value):
@@ -44,6 +75,8 @@ class Workspace(Value):
     uid: str
     source: Source | None = None
     access: Access = Access()
+    # The operator's own MCP servers that its runs load. They are not confined.
+    servers: list[str] = []
 
 
 class Limits(Value):

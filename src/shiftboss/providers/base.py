@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from shiftboss.model.errors import Unavailable
+from shiftboss.model.files import write_atomically
 from shiftboss.model.runs import Event, Failure, Tally
 from shiftboss.model.specs import Login, RunSpec
+from shiftboss.providers.guidance import Guidance
 from shiftboss.sandbox.policy import Policy
 from shiftboss.sandbox.toolchains import PROXY_VARIABLES, inherited_variables
 
@@ -40,7 +42,7 @@ class Provider(ABC):
     # The supervisor matches these against whole output lines: the turn is over; the network is away.
     result_line: Mapping[str, Any]
     offline_line: Mapping[str, Any] | None = None
-    # Empty files that the CLI's sandbox leaves in the checkout when it is killed.
+    # Where in the checkout the CLI's sandbox leaves empty files when it is killed.
     litter: tuple[str, ...] = ()
 
     @abstractmethod
@@ -65,6 +67,46 @@ class Provider(ABC):
     def problems(self) -> list[tuple[str, str]]:
         """Settings of this machine that break runs, each with its fix."""
         return []
+
+    def guidance(self, login: Login, checkout: Path) -> Guidance:
+        """The instructions and skills that a run in this checkout gets."""
+        return Guidance([], [], [])
+
+    def servers_in(self, home: Path) -> dict[str, Any]:
+        """The MCP servers that are defined in one of the CLI's homes."""
+        return {}
+
+    def mcp_definitions(self, login: Login) -> dict[str, Any]:
+        """The operator's own MCP servers: those of their usual home, and this account's."""
+        return {
+            name: server for home in self.homes(login)[::-1] for name, server in self.servers_in(home).items()
+        }
+
+    def chosen_servers(self, spec: RunSpec) -> dict[str, Any]:
+        """A server is not confined, so it must not start among an agent's files."""
+        defined = self.mcp_definitions(spec.login) if spec.workspace.servers else {}
+        chosen = {
+            name: defined[name] for name in spec.workspace.servers if name in defined and name != MCP_SERVER
+        }
+        for server in (server for server in chosen.values() if "command" in server):
+            script = 'cd "$1" && export PATH="$2" && unset TMPDIR && shift 2 && exec "$@"'
+            place = [server.get("cwd") or str(Path.home()), inherited_variables()["PATH"]]
+            server["args"] = ["-c", script, "mcp", *place, server["command"], *server.get("args", [])]
+            server["command"] = "/bin/sh"
+        return chosen
+
+    def homes(self, login: Login) -> list[Path]:
+        """The account's home, and then the one that the operator uses by hand."""
+        return list(dict.fromkeys((self.home(login), self.home(Login(provider=self.name)))))
+
+    def run_environment(self, login: Login, policy: Policy, folder: Path) -> dict[str, str]:
+        """For the CLI itself, which is not confined. A project's variables go only to its commands."""
+        # Both CLIs run `git status` outside their sandbox, where a planted repository could run commands.
+        stub = folder / "bin" / "git"
+        write_atomically(stub, "#!/bin/sh\nexit 1\n")
+        stub.chmod(0o700)
+        env = self.environment(login)
+        return env | {"PATH": f"{stub.parent}{os.pathsep}{env['PATH']}", "TMPDIR": str(policy.temp)}
 
     def find_binary(self) -> str | None:
         found = shutil.which(os.environ.get(f"SHIFTBOSS_{self.name.upper()}_BIN") or self.name)

@@ -1,19 +1,25 @@
 """Claude Code, driven through `claude -p`."""
 
 import json
+import os
+import shlex
 import sys
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
+from shiftboss.model.errors import Unavailable
 from shiftboss.model.files import write_atomically
 from shiftboss.model.runs import Event, Tally
 from shiftboss.model.specs import Login, RunSpec
 from shiftboss.providers import claude_stream
 from shiftboss.providers.base import MCP_SERVER, Launch, LoginStatus, Provider
-from shiftboss.sandbox.policy import Policy
+from shiftboss.providers.guidance import Guidance, find_guidance
+from shiftboss.sandbox.policy import ON_MACOS, Policy
+from shiftboss.sandbox.toolchains import SYSTEM, is_within
 
 _TOOLS = "Bash,Read,Write,Edit,Glob,Grep,Task"
+_READING_TOOLS = "Bash,Read,Glob,Grep,Task"
 _SECRET_VARIABLES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS")
 # The sandbox mounts empty files over these, which would break `git add -A`.
 _PLACEHOLDERS = (
@@ -33,22 +39,31 @@ class Claude(Provider):
     login_arguments = "auth login"
     result_line = MappingProxyType({"type": "result"})
     offline_line = MappingProxyType({"subtype": "api_retry", "error_status": None})
-    litter = (*_PLACEHOLDERS, ".claude/settings.json", ".claude/settings.local.json")
+    litter = (*_PLACEHOLDERS, ".claude")
 
     def launch(self, spec: RunSpec, policy: Policy, folder: Path) -> Launch:
         ignore = policy.temp / "placeholders.gitignore"
         write_atomically(ignore, "".join(f"/{name}\n" for name in (*_PLACEHOLDERS, ".claude/")))
+        ignoring = {"COUNT": "1", "KEY_0": "core.excludesFile", "VALUE_0": str(ignore)}
+        for_commands = policy.env | {f"GIT_CONFIG_{name}": value for name, value in ignoring.items()}
+        exports = (f"export {name}={shlex.quote(value)}\n" for name, value in for_commands.items())
+        write_atomically(folder / "env.sh", "".join(exports))
+        guidance, servers = (
+            self.guidance(spec.login, policy.directory),
+            _our_server(spec) | self.chosen_servers(spec),
+        )
+        policy = policy.showing(*guidance.folders_outside(policy.directory))
         write_atomically(folder / "settings.json", json.dumps(self._settings(spec, policy)))
-        write_atomically(folder / "mcp.json", json.dumps({"mcpServers": _mcp_servers(spec)}))
-        write_atomically(folder / "instructions.md", spec.instructions)
+        write_atomically(folder / "mcp.json", json.dumps({"mcpServers": servers}))
+        write_atomically(folder / "instructions.md", f"{spec.instructions}\n\n{guidance.text()}".strip())
         options = {
             "--output-format": "stream-json",
             "--settings": folder / "settings.json",
             "--mcp-config": folder / "mcp.json",
             "--permission-mode": "acceptEdits",
             "--permission-prompts": "none",
-            "--tools": _TOOLS,
-            "--allowed-tools": f"Bash,mcp__{MCP_SERVER}",
+            "--tools": _READING_TOOLS if spec.read_only else _TOOLS,
+            "--allowed-tools": ",".join(["Bash", *(f"mcp__{name}" for name in {MCP_SERVER: None} | servers)]),
             # With the variable below, this brings back CLAUDE.md, which --restricted drops.
             "--add-dir": policy.directory,
             "--append-system-prompt-file": folder / "instructions.md",
@@ -66,14 +81,36 @@ class Claude(Provider):
             "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
             "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD": "1",
             "DISABLE_AUTOUPDATER": "1",
-            "GIT_CONFIG_COUNT": "1",
-            "GIT_CONFIG_KEY_0": "core.excludesFile",
-            "GIT_CONFIG_VALUE_0": str(ignore),
+            "CLAUDE_ENV_FILE": str(folder / "env.sh"),
         }
-        return Launch(argv, self.environment(spec.login) | policy.env | own)
+        return Launch(argv, self.run_environment(spec.login, policy, folder) | own)
+
+    def guidance(self, login: Login, checkout: Path) -> Guidance:
+        homes = self.homes(login)
+        return find_guidance(
+            checkout,
+            [home / "CLAUDE.md" for home in homes],
+            native=[checkout / "CLAUDE.md", checkout / ".claude/CLAUDE.md"],
+            skill_folders=[home / "skills" for home in homes],
+        )
+
+    def servers_in(self, home: Path) -> dict[str, Any]:
+        usual = home == (Path.home() / ".claude").resolve()
+        servers: dict[str, Any] = {}
+        for file in filter(
+            Path.exists, ((Path.home() if usual else home) / ".claude.json", home / ".claude.json")
+        ):
+            try:
+                servers |= json.loads(file.read_text(encoding="utf-8-sig")).get("mcpServers", {})
+            except ValueError as error:
+                raise Unavailable(f"{file} is not valid JSON: {error}") from None
+        return servers
 
     def _settings(self, spec: RunSpec, policy: Policy) -> dict[str, Any]:
         secrets = dict.fromkeys((*_SECRET_VARIABLES, *spec.login.pass_env, *spec.login.env))
+        hidden = (*policy.hidden, self.home(spec.login), *_everything_else())
+        shown = (*policy.writable, *policy.readable, Path(self.binary()).resolve())
+        frozen = (policy.directory,) if spec.read_only else policy.pinned
         return {
             "disableAllHooks": True,
             "autoMemoryEnabled": False,
@@ -84,10 +121,10 @@ class Claude(Provider):
                 "allowUnsandboxedCommands": False,
                 "autoAllowBashIfSandboxed": True,
                 "filesystem": {
-                    "denyRead": [str(path) for path in (*policy.hidden, self.home(spec.login))],
-                    "allowRead": [str(path) for path in (*policy.writable, *policy.readable)],
+                    "denyRead": [str(path) for path in hidden],
+                    "allowRead": [str(path) for path in shown],
                     "allowWrite": [str(path) for path in policy.writable if path.name != ".git"],
-                    "denyWrite": [str(path) for path in policy.pinned],
+                    "denyWrite": [str(path) for path in frozen],
                 },
                 "credentials": {
                     "envVars": [{"name": name, "mode": "deny"} for name in secrets if name not in policy.env]
@@ -139,7 +176,19 @@ class Claude(Provider):
         return found
 
 
-def _mcp_servers(spec: RunSpec) -> dict[str, Any]:
+def _everything_else() -> list[Path]:
+    """This sandbox shows whatever is not denied, so deny what our other sandboxes leave out."""
+    if ON_MACOS:
+        return [Path("/Volumes")]
+    needed = (*SYSTEM, "/dev", "/proc", "/sys", "/nix")
+    return [
+        Path(entry)
+        for entry in os.scandir("/")
+        if entry.is_dir(follow_symlinks=False) and not is_within(entry.path, needed)
+    ]
+
+
+def _our_server(spec: RunSpec) -> dict[str, Any]:
     if not spec.tools:
         return {}
     # Literally, because a variable would reach the agent's shell.

@@ -1,7 +1,7 @@
 """Codex, driven through `codex exec`."""
 
 import json
-import os
+import shlex
 import tomllib
 from pathlib import Path
 from types import MappingProxyType
@@ -14,7 +14,9 @@ from shiftboss.model.specs import Login, RunSpec
 from shiftboss.providers import codex_stream
 from shiftboss.providers.base import MCP_SERVER, Launch, LoginStatus, Provider
 from shiftboss.providers.codex_app_server import request
+from shiftboss.providers.guidance import Guidance, find_guidance
 from shiftboss.sandbox.policy import Policy
+from shiftboss.sandbox.toolchains import SYSTEM, is_within
 
 _TOKEN_VARIABLE = "SHIFTBOSS_MCP_TOKEN"
 _FEATURES_OFF = (
@@ -44,12 +46,15 @@ class Codex(Provider):
     result_line = MappingProxyType({"type": "turn.completed"})
 
     def launch(self, spec: RunSpec, policy: Policy, folder: Path) -> Launch:
+        guidance = self.guidance(spec.login, policy.directory)
+        policy = policy.showing(*guidance.folders_outside(policy.directory))
         settings = self._connection(spec.login) | self._confinement(spec, policy)
-        settings["developer_instructions"] = spec.instructions
+        settings["developer_instructions"] = f"{spec.instructions}\n\n{guidance.text()}".strip()
         chosen = {"model": spec.model, "model_reasoning_effort": spec.effort}
         settings |= {key: value for key, value in chosen.items() if value}
-        env = self.environment(spec.login) | policy.env
-        env["PATH"] = f"{_failing_git(folder)}{os.pathsep}{env['PATH']}"
+        env = self.run_environment(spec.login, policy, folder)
+        for name, server in self.chosen_servers(spec).items():
+            settings[f"mcp_servers.{name}"] = _without_secrets(name, server, env)
         if spec.tools:
             env[_TOKEN_VARIABLE] = spec.tools.token
             settings[f"mcp_servers.{MCP_SERVER}"] = {
@@ -65,20 +70,42 @@ class Codex(Provider):
             argv += ["--output-schema", str(folder / "result-schema.json")]
         return Launch([*argv, *(["resume", spec.session] if spec.session else []), "-"], env)
 
+    def guidance(self, login: Login, checkout: Path) -> Guidance:
+        homes = self.homes(login)
+        return find_guidance(
+            checkout,
+            [home / "AGENTS.md" for home in homes],
+            native=[homes[0] / "AGENTS.md", checkout / "AGENTS.md"],
+            skill_folders=[*(home / "skills" for home in homes), Path.home() / ".agents/skills"],
+        )
+
+    def servers_in(self, home: Path) -> dict[str, Any]:
+        servers: dict[str, Any] = _config_in(home).get("mcp_servers", {})
+        return servers
+
+    def connection_arguments(self, login: Login) -> list[str]:
+        """Which service and model to use, for any of the CLI's commands."""
+        return _as_arguments(self._connection(login))
+
     def _confinement(self, spec: RunSpec, policy: Policy) -> dict[str, Any]:
         # An allow-list: in this sandbox, a readable path does not show through a denied one.
         filesystem = {":minimal": "read"}
         filesystem |= dict.fromkeys(map(str, (*self._install(policy), *policy.readable)), "read")
         filesystem |= dict.fromkeys(map(str, policy.writable), "write")
         filesystem |= dict.fromkeys(map(str, policy.pinned), "read")
-        secrets = [_TOKEN_VARIABLE, "CODEX_API_KEY", "OPENAI_*", *spec.login.pass_env, *spec.login.env]
+        shown = [*SYSTEM, *filesystem]
+        for path in policy.hidden:
+            if is_within(path, shown) and path.exists() and not any(is_within(p, [path]) for p in filesystem):
+                filesystem[str(path)] = "deny"
         return {
             "approval_policy": "never",
             "default_permissions": "shiftboss",
             "web_search": "disabled",
             "allow_login_shell": False,
             "agents.enabled": False,
-            "shell_environment_policy": {"exclude": secrets, "set": {"PATH": policy.env["PATH"]}},
+            # The operator's own choice is in the config.toml that a run ignores.
+            "analytics.enabled": False,
+            "shell_environment_policy": {"inherit": "none", "set": policy.env},
             # Without the network no port can be bound; without the proxy every host is reachable.
             "features": {"network_proxy": True} | dict.fromkeys(_FEATURES_OFF, False),
             "permissions.shiftboss": {
@@ -99,11 +126,7 @@ class Codex(Provider):
         )
 
     def _connection(self, login: Login) -> dict[str, Any]:
-        file = self.home(login) / "config.toml"
-        try:
-            theirs = tomllib.loads(file.read_text(encoding="utf-8-sig")) if file.exists() else {}
-        except ValueError as error:
-            raise Unavailable(f"{file} is not valid TOML: {error}") from None
+        theirs = _config_in(self.home(login))
         settings = {key: theirs[key] for key in _CARRIED_OVER if key in theirs}
         if service := theirs.get("model_providers", {}).get(name := theirs.get("model_provider")):
             kept = {key: service[key] for key in _CARRIED_OVER_FOR_PROVIDER if key in service}
@@ -130,7 +153,7 @@ class Codex(Provider):
         return LoginStatus(False if "Not logged in" in answer.stderr else None, "")
 
     def limit_reset(self, login: Login) -> float | None:
-        argv = [self.binary(), "app-server", *_as_arguments(self._connection(login))]
+        argv = [self.binary(), "app-server", *self.connection_arguments(login)]
         limits = request(argv, self.environment(login), "account/rateLimits/read").get("rateLimits") or {}
         windows = [window for name in ("primary", "secondary") if (window := limits.get(name))]
         # Work goes on when the last spent window resets. With none spent, the fullest is the cause.
@@ -141,12 +164,26 @@ class Codex(Provider):
         return resets_at
 
 
-def _failing_git(folder: Path) -> Path:
-    """Codex runs `git status` outside its sandbox, where a planted repository could run commands."""
-    stub = folder / "bin" / "git"
-    write_atomically(stub, "#!/bin/sh\nexit 1\n")
-    stub.chmod(0o700)
-    return stub.parent
+def _config_in(home: Path) -> dict[str, Any]:
+    file = home / "config.toml"
+    try:
+        return tomllib.loads(file.read_text(encoding="utf-8-sig")) if file.exists() else {}
+    except ValueError as error:
+        raise Unavailable(f"{file} is not valid TOML: {error}") from None
+
+
+def _without_secrets(name: str, server: dict[str, Any], env: dict[str, str]) -> dict[str, Any]:
+    """Every user of the machine can read a command line, so a server's own values move to `env`."""
+    server = server | {"default_tools_approval_mode": "approve"}
+    stem = f"SHIFTBOSS_SERVER_{name.encode().hex()}"
+    if variables := server.pop("env", None):
+        env[stem] = "".join(f"export {shlex.quote(f'{key}={value}')};" for key, value in variables.items())
+        server["env_vars"] = [*server.get("env_vars", []), stem]
+        server["args"][1] = f'eval "${stem}" && {server["args"][1]}'
+    for number, (header, value) in enumerate(server.pop("http_headers", {}).items()):
+        env[f"{stem}_{number}"] = value
+        server.setdefault("env_http_headers", {})[header] = f"{stem}_{number}"
+    return server
 
 
 def _as_arguments(settings: dict[str, Any]) -> list[str]:
@@ -156,4 +193,4 @@ def _as_arguments(settings: dict[str, Any]) -> list[str]:
 def _toml(value: Any) -> str:
     if isinstance(value, dict):
         return "{" + ",".join(f"{_toml(key)}={_toml(item)}" for key, item in value.items()) + "}"
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

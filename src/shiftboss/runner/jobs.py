@@ -12,9 +12,10 @@ from shiftboss.model.home import Home
 from shiftboss.model.specs import Limits, Workspace
 from shiftboss.model.values import new_uid
 from shiftboss.runner.process import Exit, Process
-from shiftboss.sandbox.confine import confine
-from shiftboss.sandbox.policy import policy_for, private_temp
-from shiftboss.sandbox.toolchains import OFFLINE_VARIABLES, PROXY_VARIABLES, inherited_variables
+from shiftboss.sandbox.caches import CACHE_FIRST_VARIABLES, OFFLINE_VARIABLES
+from shiftboss.sandbox.confine import confine_job
+from shiftboss.sandbox.policy import Policy, policy_for, private_temp
+from shiftboss.sandbox.toolchains import PROXY_VARIABLES, inherited_variables
 
 LOG_TAIL_BYTES = 16_000
 _TRIES_WHEN_KILLED = 3
@@ -41,19 +42,20 @@ class Jobs:
         timeout: float,
         network: bool = False,
         env: dict[str, str] | None = None,
+        adjust: Callable[[Policy], Policy] = lambda policy: policy,
     ) -> JobResult:
         """Run a shell command in the workspace. Called again with the same folder, it adopts that job."""
         for tries_left in reversed(range(_TRIES_WHEN_KILLED)):
             process = Process(folder)
             with self._slot(), private_temp(f"{workspace.uid}-job") as temp:
                 if not process.begun:
-                    if process.stop_requested:
+                    folder.mkdir(parents=True, exist_ok=True)
+                    if process.stop_requested or Process(folder.parent).stop_requested:
                         return JobResult(False, "Stopped.")
-                    policy = replace(policy_for(self.home, workspace, temp), open_network=network)
-                    reach = inherited_variables(*PROXY_VARIABLES) if network else OFFLINE_VARIABLES
-                    argv = confine(policy, ["/bin/sh", "-c", 'exec /bin/sh -c "$0" 2>&1', command])
-                    variables = {"CI": "true"} | reach | policy.env | (env or {})
-                    process.start(argv, variables, policy.directory, Limits(silence=timeout, total=timeout))
+                    policy = adjust(replace(policy_for(self.home, workspace, temp), open_network=network))
+                    policy = replace(policy, env={"CI": "true"} | _reach(policy) | policy.env | (env or {}))
+                    launch = confine_job(policy, ["/bin/sh", "-c", 'exec /bin/sh -c "$0" 2>&1', command])
+                    process.start(*launch, policy.directory, Limits(silence=timeout, total=timeout))
                 ending = process.wait()
             # A reboot or a kill says nothing about the code.
             if ending.reason not in ("lost", "killed") or not tries_left:
@@ -73,6 +75,19 @@ class Jobs:
             with self._changed:
                 self._running -= 1
                 self._changed.notify_all()
+
+
+def stop_jobs(folder: Path) -> None:
+    """Stop the jobs that have their folders in this one, and start no more there."""
+    Process(folder).stop()
+    for step in filter(Path.is_dir, folder.iterdir()):
+        Process(step).stop()
+
+
+def _reach(policy: Policy) -> dict[str, str]:
+    if policy.open_network:
+        return inherited_variables(*PROXY_VARIABLES)
+    return CACHE_FIRST_VARIABLES if policy.domains else OFFLINE_VARIABLES
 
 
 def _last_words(ending: Exit, timeout: float) -> str:

@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from shiftboss.git.checkout import export
 from shiftboss.git.command import GitError
-from shiftboss.git.mirror import Mirror
+from shiftboss.git.export import export
+from shiftboss.git.mirror import Mirror, thread_ref
 from shiftboss.model.errors import Refusal
 from shiftboss.model.files import read_tail
 from shiftboss.model.results import Result
@@ -16,12 +16,13 @@ from shiftboss.model.specs import RunSpec
 from shiftboss.model.text import first_line
 from shiftboss.providers import PROVIDERS, errands
 from shiftboss.providers.base import Provider
-from shiftboss.runner.jobs import Jobs
+from shiftboss.runner.jobs import Jobs, stop_jobs
 from shiftboss.runner.process import Exit, Process
+from shiftboss.runner.setup import SetupFailed
 from shiftboss.runner.transcript import read_events
-from shiftboss.runner.workspace import SetupFailed, make_ready, stop_setup
+from shiftboss.runner.workspace import make_ready
 from shiftboss.sandbox.confine import sandbox_fix
-from shiftboss.sandbox.policy import Policy, policy_for, private_temp
+from shiftboss.sandbox.policy import Policy, policy_for, private_temp, read_only
 
 
 class Runner:
@@ -39,7 +40,7 @@ class Runner:
             policy = policy_for(self.home, spec.workspace, temp)
             if not process.begun:
                 launcher = partial(errands.launch, provider) if spec.errand else provider.launch
-                launch = launcher(spec, policy, process.folder)
+                launch = launcher(spec, read_only(policy) if spec.read_only else policy, process.folder)
                 process.start(
                     *launch,
                     policy.directory,
@@ -56,7 +57,7 @@ class Runner:
 
     def stop(self, uid: str) -> None:
         Process(self.home.run(uid)).stop()
-        stop_setup(self.home.run(uid))
+        stop_jobs(self.home.run(uid) / "setup")
 
     def output(self, uid: str) -> Path:
         return Process(self.home.run(uid)).output
@@ -66,7 +67,7 @@ class Runner:
         if fix := self._sandbox_fix():
             return Outcome(status="failed", failure="sandbox", detail=fix)
         try:
-            make_ready(self.jobs, spec.workspace, process.folder)
+            make_ready(self.jobs, spec.workspace, process.folder / "setup")
         except SetupFailed as error:
             fix = self._sandbox_fix(again=True)
             refusal = Outcome(
@@ -85,9 +86,11 @@ class Runner:
             return
         mirror, result = Mirror(self.home.mirror(source.project)), Result.of(outcome.tally)
         message = first_line(result.summary, 72) if result.status == "done" else "Work in progress"
-        ref = f"refs/shiftboss/threads/{spec.workspace.uid}"
+        ref = thread_ref(spec.workspace.uid)
         try:
-            outcome.head = export(policy, mirror, ref, message or "Work in progress", provider.litter)
+            outcome.head = export(
+                policy, mirror, source, ref, message or "Work in progress", litter=provider.litter
+            )
             outcome.changed = not mirror.same_files(source.commit, outcome.head)
         except GitError as error:
             if outcome.status == "succeeded":

@@ -1,43 +1,73 @@
-"""Make a thread's directory ready for its first run."""
+"""A thread's directory: made ready for its first run, and again after it was evicted."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from shiftboss.git.checkout import FORGET_SETUP_OUTPUT, create_checkout
-from shiftboss.git.mirror import Mirror
-from shiftboss.model.errors import Refusal
-from shiftboss.model.files import remove_tree, write_atomically
+from shiftboss.git.checkout import FORGET_SETUP_OUTPUT
+from shiftboss.git.export import export
+from shiftboss.git.mirror import Mirror, thread_ref
+from shiftboss.model.files import locked, remove_tree, write_atomically
+from shiftboss.model.home import Home
 from shiftboss.model.specs import Workspace
+from shiftboss.model.values import new_uid
 from shiftboss.runner.jobs import Jobs
-from shiftboss.runner.process import Process
+from shiftboss.runner.setup import CommitBreaksSetup, Setup, SetupFailed
+from shiftboss.sandbox.policy import policy_for, private_temp
 
 
-class SetupFailed(Refusal):
-    pass
-
-
-def make_ready(jobs: Jobs, workspace: Workspace, run_folder: Path) -> None:
-    """Check out and set up, once per thread. Set-up has the network, because no agent has been here yet."""
+def make_ready(jobs: Jobs, workspace: Workspace, folder: Path) -> None:
     directory, source = jobs.home.checkout(workspace.uid), workspace.source
     if not source:
         directory.mkdir(parents=True, exist_ok=True)
         return
-    ready = directory.with_suffix(".ready")
-    if ready.exists() and directory.exists():
-        return
-    create_checkout(directory, Mirror(jobs.home.mirror(source.project)), source)
+    # Waits for an eviction that began before this run did.
+    with locked(_eviction_lock(jobs.home)):
+        if directory.with_suffix(".ready").exists() and directory.exists():
+            return
+        directory.with_suffix(".ready").unlink(missing_ok=True)
+    mirror, ref = Mirror(jobs.home.mirror(source.project)), thread_ref(workspace.uid)
+    if head := source.head or ((mirror.path / ref).exists() and mirror.git("rev-parse", ref)):
+        moved = {"commit": head, "trusted": source.trusted or source.commit}
+        workspace = workspace.model_copy(update={"source": source.model_copy(update=moved)})
+    setup = Setup(jobs, workspace, folder)
+    try:
+        setup.run()
+    except CommitBreaksSetup:
+        # The agent has to get in to repair it.
+        setup.run_on_base()
     if source.setup:
-        result = jobs.run(
-            run_folder / "setup", workspace, source.setup, timeout=source.setup_timeout, network=True
-        )
-        if result.passed:
-            result = jobs.run(
-                run_folder / "tidy", workspace, FORGET_SETUP_OUTPUT, timeout=source.setup_timeout
-            )
-        if not result.passed:
-            remove_tree(directory)
-            raise SetupFailed(f"$ {source.setup}\n{result.log}")
-    write_atomically(ready, "")
+        tidied = jobs.run(folder / "tidy", workspace, FORGET_SETUP_OUTPUT, timeout=source.setup_timeout)
+        if not tidied.passed:
+            raise SetupFailed(tidied.log)
+    write_atomically(directory.with_suffix(".ready"), "")
 
 
-def stop_setup(run_folder: Path) -> None:
-    Process(run_folder / "setup").stop()
+def save_work(
+    home: Home,
+    workspace: Workspace,
+    ref: str,
+    message: str,
+    *,
+    litter: Sequence[str] = (),
+    live: bool = False,
+) -> str:
+    """Put a checkout's contents in a ref of the mirror. With `live`, its HEAD and index stay as they are."""
+    assert workspace.source
+    with private_temp(new_uid()) as temp:
+        mirror, policy = Mirror(home.mirror(workspace.source.project)), policy_for(home, workspace, temp)
+        return export(policy, mirror, workspace.source, ref, message, litter=litter, snapshot=live)
+
+
+def evict(home: Home, uid: str, may_go: Callable[[], bool]) -> None:
+    """Remove a checkout whose work is in the mirror. The thread's next run makes it again."""
+    directory = home.checkout(uid)
+    doomed = directory.with_suffix(".evicted")
+    remove_tree(doomed)
+    with locked(_eviction_lock(home)):
+        if directory.exists() and may_go():
+            directory.rename(doomed)
+    remove_tree(doomed)
+
+
+def _eviction_lock(home: Home) -> Path:
+    return home.root / "locks" / "eviction"

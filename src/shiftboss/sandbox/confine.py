@@ -1,5 +1,6 @@
 """Confine a command with this platform's sandbox, and say why when none can start."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -8,9 +9,10 @@ from pathlib import Path
 from shiftboss.model.files import read_tail
 from shiftboss.model.text import first_line
 from shiftboss.sandbox import bubblewrap, seatbelt
-from shiftboss.sandbox.policy import Policy
+from shiftboss.sandbox.policy import ON_MACOS, Policy
+from shiftboss.sandbox.toolchains import PROXY_VARIABLES, inherited_variables
 
-_ON_MACOS = sys.platform == "darwin"
+_GATEWAY = Path(__file__).resolve().with_name("gateway.py")
 _INSTALLERS = {
     "apt-get": "sudo apt-get install bubblewrap socat",
     "dnf": "sudo dnf install bubblewrap socat",
@@ -32,12 +34,25 @@ _KERNEL_SWITCHES = (
 
 def confine(policy: Policy, argv: list[str]) -> list[str]:
     """Spawn the result with `policy.env` alone: the sandbox can read its parent's environment."""
-    return (seatbelt.wrap if _ON_MACOS else bubblewrap.wrap)(policy, argv)
+    return (seatbelt.wrap if ON_MACOS else bubblewrap.wrap)(policy, argv)
+
+
+def confine_job(policy: Policy, argv: list[str]) -> tuple[list[str], dict[str, str]]:
+    """A command that also reaches the policy's domains and ports, and the environment to spawn it with."""
+    if policy.open_network or not (policy.domains or policy.ports):
+        return confine(policy, argv), policy.env
+    gateway = [str(Path(sys.executable).resolve()), "-I", "-S", str(_GATEWAY)]
+    # On macOS the sandbox shares the machine's loopback, so services need no relay.
+    ports = json.dumps([] if ON_MACOS else policy.ports)
+    inside = [*gateway, "inside", ports, "proxy" if policy.domains else "", *argv]
+    confined = confine(policy.showing(Path(sys.base_prefix).resolve(), _GATEWAY), inside)
+    upstream = {f"UPSTREAM_{name}": value for name, value in inherited_variables(*PROXY_VARIABLES).items()}
+    return [*gateway, "outside", ports, json.dumps(policy.domains), *confined], policy.env | upstream
 
 
 def sandbox_fix(sysctl: Path = Path("/proc/sys")) -> str | None:
     """None if a sandbox starts here; otherwise what the operator has to do."""
-    if not _ON_MACOS and not (shutil.which("bwrap") and shutil.which("socat")):
+    if not ON_MACOS and not (shutil.which("bwrap") and shutil.which("socat")):
         install = next((line for tool, line in _INSTALLERS.items() if shutil.which(tool)), None)
         return f"Install bubblewrap and socat: {install}" if install else "Install bubblewrap and socat"
     root = Path("/")

@@ -1,17 +1,20 @@
 """The one confinement policy: what is writable, what is readable, what is hidden, what is reachable."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from shiftboss.model.errors import Unavailable
 from shiftboss.model.files import remove_tree
 from shiftboss.model.home import Home
-from shiftboss.model.specs import Workspace
-from shiftboss.sandbox.toolchains import cache_variables, inherited_variables, toolchain_paths
+from shiftboss.model.specs import Source, Workspace
+from shiftboss.sandbox.caches import agents_cache, cache_variables, setup_cache
+from shiftboss.sandbox.toolchains import PROXY_VARIABLES, inherited_variables, is_within, toolchain_paths
 
+ON_MACOS = sys.platform == "darwin"
 # Git outside the sandbox would run whatever these name.
 PINNED_GIT_FILES = ("config", "hooks", "commondir")
 
@@ -24,11 +27,23 @@ class Policy:
     readable: tuple[Path, ...]
     # Read-only although they lie inside a writable path.
     pinned: tuple[Path, ...]
-    # For sandboxes that show everything else. Writable and readable paths show through.
+    # Writable and readable paths inside these show through.
     hidden: tuple[Path, ...]
     domains: tuple[str, ...]
     env: dict[str, str]
     open_network: bool = False
+    # Ports of the machine's own loopback that are reachable.
+    ports: tuple[int, ...] = ()
+    # Pairs of a real path, and the writable or readable path at which it appears. Linux only.
+    stand_ins: tuple[tuple[Path, Path], ...] = ()
+
+    def showing(self, *paths: Path) -> "Policy":
+        return replace(self, readable=(*self.readable, *paths))
+
+    def shows(self, path: Path) -> bool:
+        """Whether the innermost rule about this path is one that allows reading."""
+        rules = dict.fromkeys(self.hidden, False) | dict.fromkeys((*self.readable, *self.writable), True)
+        return next((rules[outer] for outer in (path, *path.parents) if outer in rules), False)
 
 
 def policy_for(home: Home, workspace: Workspace, temp: Path) -> Policy:
@@ -39,22 +54,64 @@ def policy_for(home: Home, workspace: Workspace, temp: Path) -> Policy:
     env = inherited_variables() | {"TMPDIR": str(temp), "GIT_CONFIG_GLOBAL": os.devnull}
     pinned: tuple[Path, ...] = ()
     if source:
-        cache = home.cache(source.project)
+        cache = agents_cache(home, source.project)
         cache.mkdir(parents=True, exist_ok=True)
         writable += [directory / ".git", cache]
         readable.append(home.mirror(source.project) / "objects")
+        if ON_MACOS:
+            # What set-up installs there points into its own cache.
+            readable.append(setup_cache(home, source.project))
         pinned = tuple(directory / ".git" / name for name in PINNED_GIT_FILES)
+        hidden += tuple(path.resolve() for path in _secret_files(source) if path.exists())
         env |= cache_variables(cache)
     return Policy(
         directory=directory,
         temp=temp,
         writable=tuple(path for path in writable if path.exists()),
-        readable=tuple(path for path in readable if path.exists()),
+        readable=tuple(path for path in readable if path.exists() and path not in hidden),
         pinned=pinned,
         hidden=hidden,
         domains=tuple(access.domains),
-        env=env | access.env,
+        env=env | {name: _expanded(value, env) for name, value in access.env.items()},
     )
+
+
+def read_only(policy: Policy) -> Policy:
+    """The checkout can be looked at, but not changed."""
+    writable = tuple(path for path in policy.writable if not is_within(path, [policy.directory]))
+    return replace(policy.showing(policy.directory), writable=writable, pinned=())
+
+
+def for_trusted_setup(policy: Policy, home: Home, source: Source) -> Policy:
+    """The network, the secrets, and the cache that agents cannot write. Never for an agent's commit."""
+    own, shared = setup_cache(home, source.project), agents_cache(home, source.project)
+    own.mkdir(exist_ok=True)
+    files = _secret_files(source)
+    real = {file.resolve() for file in files}
+    policy = replace(
+        policy.showing(*files, *real),
+        hidden=tuple(path for path in policy.hidden if path not in real),
+        env=inherited_variables(*PROXY_VARIABLES, *source.secrets.variables) | policy.env,
+        open_network=True,
+    )
+    if ON_MACOS:
+        writable = tuple(own if path == shared else path for path in policy.writable)
+        return replace(policy, writable=writable, env=policy.env | cache_variables(own))
+    # At the same path, because tools record where their cache is. Cargo looks for its files there too.
+    cargo = [file for file in files if file.parent.name == ".cargo"]
+    stand_ins = ((own, shared), *((file, shared / "cargo" / file.name) for file in cargo))
+    return replace(policy.showing(*(seen for _, seen in stand_ins[1:])), stand_ins=stand_ins)
+
+
+def _secret_files(source: Source) -> list[Path]:
+    return [Path(file) for file in source.secrets.files if file.startswith("/")]
+
+
+def _expanded(value: str, env: dict[str, str]) -> str:
+    """So that a project can add to PATH. Every other `$` stays as it is."""
+    for name in ("PATH", "HOME"):
+        value = value.replace(f"${{{name}}}", env.get(name, "")).replace(f"${name}", env.get(name, ""))
+    return value
 
 
 @contextmanager

@@ -1,8 +1,14 @@
-"""What ordinary development needs inside the sandbox: the operator's tools, and somewhere to cache."""
+"""The operator's tools, as paths that a sandbox must show."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from functools import lru_cache
 from pathlib import Path
+
+from shiftboss.model.files import fingerprint
+
+# Every sandbox shows these.
+SYSTEM = ("/usr", "/etc", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/opt", "/nix/store")
 
 # Everything else in the daemon's environment stays out of runs and jobs.
 _INHERITED = (
@@ -19,62 +25,70 @@ _INSTALLS = (
     *(".local/share/uv/python", ".local/share/uv/tools", ".local/share/pipx", ".local/pipx"),
     *(".local/share/mise", ".local/share/fnm", ".local/share/pnpm", ".local/lib"),
 )
+# A prefix's libraries, and not the prefix itself: ~/.cargo keeps a token beside bin/.
+_BESIDE_BIN = ("lib", "lib64", "libexec", "include", "pyvenv.cfg")
+# A prefix with one of these is an install and nothing else: Homebrew, conda, Go, a JDK.
+_MARKS_OF_AN_INSTALL = ("Cellar", "conda-meta", "pkg/tool", "jmods")
 
 
 def inherited_variables(*also: str) -> dict[str, str]:
     inherited = {name: os.environ[name] for name in (*_INHERITED, *also) if name in os.environ}
-    return inherited | {"PATH": os.pathsep.join(map(str, _search_path()))}
+    return inherited | {"PATH": os.pathsep.join(_search_path())}
 
 
 def toolchain_paths(private: Collection[Path]) -> list[Path]:
     """The folders on PATH and the installs behind them, but never a private folder as a whole."""
-    home = Path.home()
-    paths = [home / install for install in _INSTALLS]
+    home = os.path.expanduser("~")
+    paths = [f"{home}/{install}" for install in _INSTALLS]
+    paths += [value for name in _INHERITED if (value := os.environ.get(name, "")).startswith("/")]
     for folder in _search_path():
-        paths.append(folder)
-        # A prefix's libraries, and not the prefix itself: ~/.cargo keeps a token beside bin/.
-        if folder.name == "bin":
-            paths += [folder.parent / name for name in ("lib", "libexec", "include", "pyvenv.cfg")]
-    paths += [Path(value) for name in _INHERITED if (value := os.environ.get(name, "")).startswith("/")]
-    found = dict.fromkeys(Path(os.path.realpath(path)) for path in paths if os.path.exists(path))
+        paths += _needed_by(folder, fingerprint(Path(folder)))
+    # Under both names, because links and scripts may use either.
+    found = dict.fromkeys(
+        name for path in paths if os.path.exists(path) for name in (os.path.realpath(path), path)
+    )
     names = [f"{folder}/" for folder in private]
-    return [
-        path for path in found if not any(name.startswith(f"{path}/".replace("//", "/")) for name in names)
-    ]
+    allowed = [path for path in found if not any(is_within(name, [os.path.realpath(path)]) for name in names)]
+    return [Path(path) for path in allowed if not is_within(os.path.dirname(path), allowed)]
 
 
-def cache_variables(cache: Path) -> dict[str, str]:
-    folders = {
-        "XDG_CACHE_HOME": "xdg",
-        "PIP_CACHE_DIR": "pip",
-        "UV_CACHE_DIR": "uv",
-        "POETRY_CACHE_DIR": "poetry",
-        "npm_config_cache": "npm",
-        "npm_config_store_dir": "pnpm",
-        "YARN_CACHE_FOLDER": "yarn",
-        "BUN_INSTALL_CACHE_DIR": "bun",
-        "CARGO_HOME": "cargo",
-        "GOMODCACHE": "go-mod",
-        "GOCACHE": "go-build",
-        "GRADLE_USER_HOME": "gradle",
-    }
-    return {name: str(cache / folder) for name, folder in folders.items()} | {
-        # Hard links would let one checkout's edits change the cache, and with it every other checkout.
-        "UV_LINK_MODE": "copy",
-        "POETRY_VIRTUALENVS_IN_PROJECT": "true",
-    }
+def is_within(path: Path | str, folders: Collection[Path | str]) -> bool:
+    """Quicker than `Path.is_relative_to`, which matters before every run."""
+    return f"{path}/".startswith(tuple(f"{folder}/".replace("//", "/") for folder in folders))
 
 
-# Package managers then use the cache at once, instead of retrying a network that is not there.
-OFFLINE_VARIABLES = {
-    "UV_OFFLINE": "1",
-    "PIP_RETRIES": "0",
-    "npm_config_offline": "true",
-    "CARGO_NET_OFFLINE": "true",
-    "GOPROXY": "off",
-}
+@lru_cache(maxsize=256)
+def _needed_by(folder: str, version: object) -> tuple[str, ...]:
+    paths = [folder, *_prefix_of(folder)]
+    if is_within(folder, ("/usr/bin", "/usr/sbin", "/bin", "/sbin")) or not os.access(folder, os.R_OK):
+        return tuple(paths)
+    for entry in os.scandir(folder) if os.path.isdir(folder) else ():
+        for target in _hops(entry.path) if entry.is_symlink() else ():
+            parent = os.path.dirname(target)
+            # Any other folder may be ~/Downloads or the dotfiles, so only the program itself shows.
+            paths += [parent, *_prefix_of(parent)] if parent.endswith("/bin") else [target]
+            if "/node_modules/" in target:
+                paths.append(target[: target.index("/node_modules/")] + "/node_modules")
+    return tuple(dict.fromkeys(paths))
 
 
-def _search_path() -> list[Path]:
+def _hops(link: str) -> Iterator[str]:
+    """Each link on the way to a program. A link to anything else yields nothing."""
+    if os.path.isfile(link) and os.access(link, os.X_OK):
+        while os.path.islink(link):
+            link = os.path.normpath(os.path.join(os.path.realpath(os.path.dirname(link)), os.readlink(link)))
+            yield link
+
+
+def _prefix_of(folder: str) -> list[str]:
+    prefix, name = os.path.split(folder)
+    if name != "bin":
+        return []
+    whole = any(os.path.exists(f"{prefix}/{mark}") for mark in _MARKS_OF_AN_INSTALL)
+    return [prefix] if whole else [f"{prefix}/{beside}" for beside in _BESIDE_BIN]
+
+
+def _search_path() -> list[str]:
     # A relative entry would find programs in the agent's checkout.
-    return [Path(entry) for entry in os.get_exec_path() if entry.startswith("/")]
+    absolute = (entry for entry in os.get_exec_path() if entry.startswith("/"))
+    return list(dict.fromkeys(map(os.path.realpath, absolute)))

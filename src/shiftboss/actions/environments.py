@@ -1,0 +1,71 @@
+"""Whether a project's environment works, and what it lacks."""
+
+from shiftboss.actions.registry import OPERATOR, Caller, action
+from shiftboss.config.project import Project
+from shiftboss.fleet.core import Fleet
+from shiftboss.fleet.environments.suggestions import suggest, toolchains_on_path
+from shiftboss.fleet.environments.verify import verify_and_hold
+from shiftboss.fleet.environments.waiting import result_of
+from shiftboss.fleet.projects import locate
+from shiftboss.model.errors import UnknownTarget
+from shiftboss.model.values import Value
+
+_LOG_LINES = 40
+_CONCLUSIONS = {
+    "broken": "The environment is broken, so the project is held.",
+    "failed": "Set-up works, but the check already fails on the base, {commit}.",
+    "passed": "Set-up and the check pass on {commit}.",
+    "none": "Set-up works on {commit}. There is no check.",
+}
+
+
+class WhichProject(Value):
+    project: str | None = None
+    cwd: str | None = None
+
+
+class Verification(Value):
+    # False while it is under way: ask again.
+    done: bool
+    ok: bool = False
+    status: str | None = None
+    hints: list[str] = []
+    lines: list[str] = []
+
+
+class Suggestions(Value):
+    # What to add to the project's table in fleet.toml.
+    toml: list[str]
+    lines: list[str]
+
+
+@action("projects.verify", callers=[OPERATOR], writes=True)
+def verify(fleet: Fleet, caller: Caller, params: WhichProject) -> Verification:
+    """Run set-up and the check, confined, on the untouched base. It uses no model."""
+    project = _project(fleet, params)
+    phrase = f"verifying {project.name} for you"
+    if not (verdict := result_of(fleet, phrase, lambda: verify_and_hold(fleet, project, again=True))):
+        return Verification(done=False)
+    ok = verdict.status in ("passed", "none")
+    log = [] if ok else verdict.log.strip().splitlines()[-_LOG_LINES:]
+    lines = [*log, _CONCLUSIONS[verdict.status].format(commit=verdict.commit[:10])]
+    lines += [hint for hint in verdict.hints if hint not in log]
+    return Verification(done=True, ok=ok, status=verdict.status, hints=list(verdict.hints), lines=lines)
+
+
+@action("projects.suggest", callers=[OPERATOR], writes=False)
+def suggestions(fleet: Fleet, caller: Caller, params: WhichProject) -> Suggestions:
+    """Lines of fleet.toml that this project probably needs: ignored files, registries, a test database."""
+    project = _project(fleet, params)
+    toml, tools = suggest(project), toolchains_on_path()
+    lines = [f"Runs can use your {', '.join(tools)}."] if tools else []
+    if toml:
+        lines += [f"You may want these under [projects.{project.name}] in {fleet.home.config}:"]
+    return Suggestions(toml=toml, lines=[*lines, *(f"  {line}" for line in toml)])
+
+
+def _project(fleet: Fleet, params: WhichProject) -> Project:
+    project, repository = locate(fleet, params.project, params.cwd)
+    if not project:
+        raise UnknownTarget(f"{repository.path} is not a project yet. Run: shiftboss project add")
+    return project
