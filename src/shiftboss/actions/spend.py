@@ -1,12 +1,14 @@
-"""What runs have cost."""
-
-from datetime import datetime, time, timedelta
+"""What runs have cost, and the rails that limit it."""
 
 import sqlalchemy as sa
 from pydantic import Field
 
-from shiftboss.actions.registry import OPERATOR, OUTSIDE, Caller, action
+from shiftboss.actions.registry import OPERATOR, OUTSIDE, Caller, Nothing, action
 from shiftboss.fleet.core import Fleet
+from shiftboss.fleet.routines.cadence import day_start
+from shiftboss.fleet.routines.rails import current_rails, override
+from shiftboss.fleet.routines.roster import agent_named
+from shiftboss.model.errors import InvalidInput
 from shiftboss.model.runs import Spend
 from shiftboss.model.values import Instant, Value
 from shiftboss.store.tables.work import runs
@@ -31,12 +33,30 @@ class Spending(Value):
     agents: list[Sum]
 
 
+class RailView(Value):
+    # None for the fleet's.
+    agent: str | None
+    measure: str
+    limit: float
+    # Since midnight, or since today's override.
+    used: float
+    crossed: bool
+    resets_at: Instant
+
+
+class Rails(Value):
+    rails: list[RailView]
+
+
+class Owner(Value):
+    # Without one, the fleet's own rails.
+    agent: str | None = None
+
+
 @action("fleet.spend", callers=[OPERATOR, OUTSIDE], writes=False)
 def spend(fleet: Fleet, caller: Caller, params: Period) -> Spending:
     """Dollars, tokens and runs, for each agent and in total."""
-    zone = fleet.config.zone
-    first_day = datetime.fromtimestamp(fleet.clock(), zone).date() - timedelta(days=params.days - 1)
-    since = datetime.combine(first_day, time(), zone).timestamp()
+    since = day_start(fleet.clock(), fleet.config.zone, days_later=1 - params.days)
     sums = sa.select(
         *(sa.func.sum(runs.c[name]).label(name) for name in Spend.model_fields),
         sa.func.count().label("runs"),
@@ -48,3 +68,24 @@ def spend(fleet: Fleet, caller: Caller, params: Period) -> Spending:
     return Spending(
         since=since, total=Sum.model_validate(total), agents=[Sum.model_validate(row) for row in by_agent]
     )
+
+
+@action("rails.list", callers=[OPERATOR, OUTSIDE], writes=False)
+def list_rails(fleet: Fleet, caller: Caller, params: Nothing) -> Rails:
+    """Today's use of every daily limit."""
+    with fleet.store.read() as tx:
+        return Rails(rails=[RailView.model_validate(rail) for rail in current_rails(fleet, tx)])
+
+
+@action("rails.override", callers=[OPERATOR], writes=True)
+def override_rails(fleet: Fleet, caller: Caller, params: Owner) -> Rails:
+    """Allow an agent, or the fleet, as much again today."""
+    owner = agent_named(fleet, params.agent).name if params.agent else None
+    with fleet.store.write() as tx:
+        rails = current_rails(fleet, tx)
+        if not any(rail.agent == owner for rail in rails):
+            crossed = sorted({rail.command for rail in rails if rail.crossed})
+            hint = f" Did you mean: {', or '.join(crossed)}" if crossed else ""
+            raise InvalidInput(f"{owner or 'The fleet'} has no daily limit of its own.{hint}")
+        override(fleet, tx, owner)
+        return Rails(rails=[RailView.model_validate(r) for r in current_rails(fleet, tx) if r.agent == owner])

@@ -27,4 +27,14 @@ def command(days: int | None) -> Data:
     say("On a subscription, cost is the list-price equivalent, not a charge.", dim=True)
     if unknown := data["total"]["runsWithoutCost"]:
         say(f"The cost of {count(unknown, 'run')} is unknown, and not in these sums.", dim=True)
-    return data
+    rails = call("rails.list")["rails"]
+    if in_use := [rail for rail in rails if rail["used"]]:
+        say()
+        table(("RAIL", "TODAY", "LIMIT", ""), [_rail_row(rail) for rail in in_use])
+    return data | {"rails": rails}
+
+
+def _rail_row(rail: Data) -> tuple[str, ...]:
+    show = dollars if rail["measure"] == "dollars" else "{:,.0f}".format
+    name = f"{rail['agent'] or 'fleet'} {rail['measure']}"
+    return name, show(rail["used"]), show(rail["limit"]), "crossed" if rail["crossed"] else ""

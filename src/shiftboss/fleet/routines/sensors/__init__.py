@@ -1,0 +1,1 @@
+"""Sensors: polls that use no model, and wake an agent with evidence when something changed."""
