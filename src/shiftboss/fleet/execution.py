@@ -88,7 +88,7 @@ def _spec_of(fleet: Fleet, run: Row) -> RunSpec:
     )
     for edit in () if brief.errand else fleet.parts.spec_editors:
         edit(fleet, thread, run, spec)
-    write_atomically(stored, spec.model_dump_json())
+    write_atomically(stored, spec.model_dump_json(), durable=True)
     return spec
 
 
