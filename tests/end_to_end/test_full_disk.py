@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -48,4 +48,5 @@ def fill_and_free(world):
 
 
 if __name__ == "__main__":
-    fill_and_free(World(Path(sys.argv[1])))
+    with closing(World(Path(sys.argv[1]))) as world:
+        fill_and_free(world)

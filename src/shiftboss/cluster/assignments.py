@@ -137,8 +137,9 @@ class Assignments:
             outcome = Outcome.model_validate(report.result)
             if outcome.head and (source := assignment.source):
                 parcel = self._folders / uid / "commits.tar"
+                mirror = Mirror(self.home.mirror(source.project))
                 parcels.pack(
-                    Mirror(self.home.mirror(source.project)), [outcome.head], assignment.commits, parcel
+                    mirror, [outcome.head], list(parcels.with_submodules(mirror, assignment.commits)), parcel
                 )
                 try:
                     self._link.send(f"/{uid}/commits", parcel)

@@ -68,7 +68,7 @@ class Assignment(Value):
         """What the worker's mirror must hold."""
         wanted = [
             self.check and self.check.base,
-            *((self.source.commit, self.source.head) if self.source else ()),
+            *((self.source.commit, self.source.head, self.source.trusted) if self.source else ()),
         ]
         return list(dict.fromkeys(commit for commit in wanted if commit))
 

@@ -1,60 +1,64 @@
 """Commits on their way between two mirrors, as one tar file."""
 
-import hashlib
-import io
 import re
 import shutil
 import tarfile
+import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import IO
 
+from shiftboss.git import large_files
 from shiftboss.git.command import GitError
-from shiftboss.git.mirror import Mirror, init_repository, kept_ref
+from shiftboss.git.mirror import MAX_SUBMODULE_DEPTH, Mirror, init_repository, kept_ref
 from shiftboss.model.files import locked, remove_tree
 
 _COMMIT = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
-_LFS_OBJECT = re.compile("lfs/objects/[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{64}")
 
 
 def newest_commits(mirror: Mirror) -> list[str]:
     """What to tell a sender, so that it can leave out the history that we have."""
     if not mirror.path.exists():
         return []
-    return mirror.git(
-        "for-each-ref", "--count=200", "--sort=-committerdate", "--format=%(objectname)", kept_ref("")
-    ).split()
+    newest = ("--count=200", "--sort=-committerdate", "--format=%(objectname)")
+    return mirror.git("for-each-ref", *newest, kept_ref("")).split()
 
 
 def pack(mirror: Mirror, commits: Collection[str], theirs: Collection[str], parcel: Path) -> None:
     """The commits with their submodules' and their LFS files, less what is reachable from `theirs`."""
-    wanted = list(dict.fromkeys(each for commit in commits for each in _with_submodules(mirror, commit)))
-    asked = "".join(f"{commit}\n" for commit in theirs if _COMMIT.fullmatch(commit))
-    known = [
-        line.split()[0]
-        for line in mirror.git("cat-file", "--batch-check", stdin=asked.encode()).splitlines()
-        if " commit " in line
-    ]
-    revisions = "".join(f"{line}\n" for line in (*wanted, *(f"^{commit}" for commit in known))).encode()
-    members = {
-        "commits": " ".join(wanted).encode(),
-        "pack": mirror.git.raw("pack-objects", "--quiet", "--revs", "--stdout", stdin=revisions),
-    }
-    with tarfile.open(parcel, "w") as tar:
-        for name, content in members.items():
-            entry = tarfile.TarInfo(name)
-            entry.size = len(content)
-            tar.addfile(entry, io.BytesIO(content))
-        for name in ("shallow", *_lfs_files(mirror, revisions)):
-            if (mirror.path / name).is_file():
-                tar.add(mirror.path / name, name)
+    wanted = list(with_submodules(mirror, commits))
+    asked = "".join(f"{commit}\n" for commit in theirs if _COMMIT.fullmatch(commit)).encode()
+    found = mirror.git("cat-file", "--batch-check", stdin=asked).splitlines()
+    revisions = [*wanted, *(f"^{line.split()[0]}" for line in found if " commit " in line)]
+    with tempfile.TemporaryDirectory(dir=parcel.parent) as scratch, tarfile.open(parcel, "w") as tar:
+        folder = Path(scratch)
+        (folder / "commits").write_text(" ".join(wanted))
+        request = "".join(f"{revision}\n" for revision in revisions).encode()
+        (folder / "pack").write_bytes(
+            mirror.git.raw("pack-objects", "--quiet", "--revs", "--stdout", stdin=request)
+        )
+        if (mirror.path / "shallow").exists():
+            shutil.copy(mirror.path / "shallow", folder)
+        if mirror.large_files.exists():
+            large_files.store_of(folder).mkdir(parents=True)
+            pointers = large_files.pointers(mirror.git, *revisions)
+            large_files.copy_objects(pointers, mirror.large_files, large_files.store_of(folder))
+        tar.add(folder, ".")
 
 
 def unpack(mirror: Mirror, parcel: Path, *, from_agent: bool) -> None:
     """An agent's objects must pass fsck. The operator's history is taken as it is."""
-    with tarfile.open(parcel, "r:") as tar, locked(mirror.path.with_suffix(".lock")):
-        files = {entry.name: file for entry in tar if entry.isfile() and (file := tar.extractfile(entry))}
-        commits = files["commits"].read().decode().split()
+    with tempfile.TemporaryDirectory(dir=parcel.parent) as scratch, locked(mirror.path.with_suffix(".lock")):
+        folder = Path(scratch)
+        try:
+            with tarfile.open(parcel, "r:") as tar:
+                tar.extractall(
+                    folder,
+                    [entry for entry in tar if entry.type in (tarfile.REGTYPE, tarfile.DIRTYPE)],
+                    filter="data",
+                )
+            commits, objects = (folder / "commits").read_text().split(), (folder / "pack").read_bytes()
+        except (tarfile.TarError, FileNotFoundError) as error:
+            raise GitError(f"The parcel of commits is damaged: {error}") from None
         if not commits or not all(map(_COMMIT.fullmatch, commits)):
             raise GitError("The parcel names no commits.")
         if not mirror.path.exists():
@@ -62,51 +66,25 @@ def unpack(mirror: Mirror, parcel: Path, *, from_agent: bool) -> None:
             remove_tree(draft)
             init_repository(draft, commits[0], "--bare")
             draft.rename(mirror.path)
-        if "shallow" in files and not from_agent:
-            (mirror.path / "shallow").write_bytes(files["shallow"].read())
-        mirror.git.raw(
-            "index-pack", "--stdin", *(["--strict"] if from_agent else []), stdin=files["pack"].read()
-        )
+        if (folder / "shallow").exists() and not from_agent:
+            shutil.copy(folder / "shallow", mirror.path)
+        mirror.git.raw("index-pack", "--stdin", *(["--strict"] if from_agent else []), stdin=objects)
         # Fails unless every object that the commits need is here.
         mirror.git("rev-list", "--quiet", "--objects", *commits, "--not", "--all")
-        for name in filter(_LFS_OBJECT.fullmatch, files):
-            _store_lfs_object(files[name], mirror.path / name)
+        if large_files.store_of(folder).exists():
+            mirror.large_files.mkdir(parents=True, exist_ok=True)
+            pointers = large_files.pointers(mirror.git, *commits, "--not", "--all")
+            large_files.copy_objects(pointers, large_files.store_of(folder), mirror.large_files)
         for commit in commits:
             mirror.keep(commit)
 
 
-def _with_submodules(mirror: Mirror, commit: str) -> Iterator[str]:
-    yield commit
-    for pinned in mirror.submodules(commit).values():
-        if mirror.has(pinned):
-            yield from _with_submodules(mirror, pinned)
-
-
-def _lfs_files(mirror: Mirror, revisions: bytes) -> list[str]:
-    if not (mirror.path / "lfs").exists():
-        return []
-    # A pointer is a small blob.
-    small = mirror.git.raw(
-        "rev-list",
-        "--objects",
-        "--no-object-names",
-        "--filter=combine:blob:limit=1k+object:type=blob",
-        "--stdin",
-        stdin=revisions,
-    )
-    oids = re.findall(
-        rb"^oid sha256:([0-9a-f]{64})$", mirror.git.raw("cat-file", "--batch", stdin=small), re.M
-    )
-    return [f"lfs/objects/{oid[:2]}/{oid[2:4]}/{oid}" for oid in map(bytes.decode, set(oids))]
-
-
-def _store_lfs_object(content: IO[bytes], path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with (draft := path.with_suffix(".draft")).open("w+b") as file:
-        shutil.copyfileobj(content, file)
-        file.seek(0)
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    if digest != path.name:
-        draft.unlink()
-        raise GitError(f"The LFS object {path.name} does not have that hash.")
-    draft.rename(path)
+def with_submodules(
+    mirror: Mirror, commits: Collection[str], depth: int = MAX_SUBMODULE_DEPTH
+) -> Iterator[str]:
+    for commit in commits:
+        yield commit
+        if depth:
+            yield from with_submodules(
+                mirror, list(filter(mirror.has, mirror.submodules(commit).values())), depth - 1
+            )

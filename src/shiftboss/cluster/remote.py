@@ -12,6 +12,7 @@ from shiftboss.cluster import queue
 from shiftboss.cluster.messages import Assignment, Report
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import mirror_of
+from shiftboss.git.mirror import thread_ref
 from shiftboss.model.errors import TimedOut, Unavailable
 from shiftboss.model.files import remove_tree, write_atomically
 from shiftboss.model.runs import Outcome, Tally
@@ -92,6 +93,10 @@ class RemoteMachine:
     def execute(self, spec: RunSpec, tally: Tally, progress: Callable[[Tally], None]) -> Outcome:
         """Its job was enqueued when the run was admitted."""
         docket, output = Docket(self.fleet, spec.uid), self.fleet.runner.output(spec.uid)
+        if source := spec.workspace.source:
+            # The thread may have begun on another machine.
+            mirror = mirror_of(self.fleet, source.project)
+            source.head = source.head or mirror.git.resolve(thread_ref(spec.workspace.uid))
         docket.assign(Assignment(machine=self.name, run=spec))
         while not (report := docket.wait_for(docket.report, 0.25)):
             if sum(1 for _ in read_events(output, PROVIDERS[spec.login.provider], tally, ended=False)):
@@ -99,15 +104,18 @@ class RemoteMachine:
         if report.error:
             return Outcome(status="failed", failure="environment", detail=f"On {self.name}: {report.error}")
         outcome = Outcome.model_validate(report.result)
-        if outcome.head and (source := spec.workspace.source):
+        if outcome.head and source:
             # From our own mirror, which took the commit only after fsck.
-            mirror = mirror_of(self.fleet, source.project)
-            mirror.git("update-ref", f"refs/shiftboss/threads/{spec.workspace.uid}", outcome.head)
+            mirror.git("update-ref", thread_ref(spec.workspace.uid), outcome.head)
             outcome.changed = not mirror.same_files(source.commit, outcome.head)
         return outcome
 
     def has_begun(self, uid: str) -> bool:
         return Docket(self.fleet, uid).assignment() is not None
+
+    def stop(self, uid: str) -> None:
+        # The worker hears of it in the answer to its next piece of output.
+        self.fleet.runner.stop(uid)
 
     def check(self, spec: CheckSpec) -> CheckResult:
         result = self._ask(spec.workspace.uid, Assignment(machine=self.name, check=spec), float("inf"))

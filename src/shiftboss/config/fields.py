@@ -1,5 +1,6 @@
 """Field types that the sections of fleet.toml share."""
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated
@@ -38,7 +39,7 @@ def check_name(name: str) -> str:
 
 
 def _absolute(text: str) -> str:
-    path = Path(text).expanduser()
+    path = Path(os.path.expanduser(text))
     if not path.is_absolute():
         raise ValueError(f"{text!r} must be an absolute path, or start with ~/")
     return str(path.resolve())

@@ -20,6 +20,8 @@ class Machine(Protocol):
     def has_begun(self, uid: str) -> bool:
         """Whether the run's CLI may have started."""
 
+    def stop(self, uid: str) -> None: ...
+
     def check(self, spec: CheckSpec) -> CheckResult: ...
 
     def discard_check(self, uid: str) -> None: ...
@@ -37,6 +39,9 @@ class ThisMachine:
 
     def has_begun(self, uid: str) -> bool:
         return Process(self.runner.home.run(uid)).begun
+
+    def stop(self, uid: str) -> None:
+        self.runner.stop(uid)
 
     def check(self, spec: CheckSpec) -> CheckResult:
         return run_check(self.runner.jobs, spec)
