@@ -112,7 +112,8 @@ def test_a_broken_edit_of_fleet_toml_leaves_the_last_good_one_running(world):
 def test_a_repository_that_vanishes_holds_its_work_until_it_is_back(world):
     world.do()
     world.repo.rename(world.root / "moved")
-    world.settle(faults_expected=True)
+    for _ in range(3):
+        world.advance(2, faults_expected=True)
     assert any(str(world.repo) in signal["headline"] for signal in world.signals())
     assert world.calls() == []
 
