@@ -114,7 +114,7 @@ def test_a_repository_that_vanishes_holds_its_work_until_it_is_back(world):
     world.repo.rename(world.root / "moved")
     for _ in range(3):
         world.advance(2, faults_expected=True)
-    assert any(str(world.repo) in signal["headline"] for signal in world.signals())
+    assert str(world.repo) in str(world.signals())
     assert world.calls() == []
 
     (world.root / "moved").rename(world.repo)

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from shiftboss.config.fleet import Config
+from shiftboss.config.roles import roles_fingerprint
 from shiftboss.model.errors import InvalidInput
 from shiftboss.model.files import fingerprint, locked, write_atomically
 from shiftboss.model.home import Home
@@ -17,9 +18,10 @@ from shiftboss.model.values import explain
 MAX_BYTES = 1_000_000
 
 
-def parse(text: str) -> Config:
+def parse(text: str, home: Home | None = None, *, strict: bool = True) -> Config:
+    """Roles are files in the home. Unless `strict`, a broken one is no error."""
     try:
-        return Config.model_validate(tomllib.loads(text))
+        return Config.model_validate(tomllib.loads(text), context={"home": home, "strict": strict})
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InvalidInput(f"fleet.toml is not valid TOML: {error}") from None
     except ValidationError as error:
@@ -33,19 +35,19 @@ class ConfigFile:
         self.home = home
         self.error: str | None = None
         self._lock = threading.Lock()
-        self._seen = fingerprint(home.config)
+        self._seen = self._fingerprint()
         try:
             self.current = self._load()
         except InvalidInput as error:
-            if not home.last_good_config.exists():
-                raise
-            self.error = str(error)
-            self.current = parse(home.last_good_config.read_text(encoding="utf-8"))
+            self.error, kept = str(error), home.last_good_config
+            self.current = parse(
+                kept.read_text(encoding="utf-8") if kept.exists() else self.text(), home, strict=False
+            )
 
     def refresh(self) -> bool:
         """Read the file again if it changed, and say whether it did."""
         with self._lock:
-            seen = fingerprint(self.home.config)
+            seen = self._fingerprint()
             if seen == self._seen:
                 return False
             self._seen = seen
@@ -74,18 +76,21 @@ class ConfigFile:
 
         with locked(self.home.root / "fleet.lock"):
             before = self.text()
-            parse(before)
+            parse(before, self.home)
             document = tomlkit.parse(before)
             yield document
             after = tomlkit.dumps(document)
-            parse(after)
+            parse(after, self.home)
             # Through a symlink, for those who keep the file with their dotfiles.
             write_atomically(self.home.config.resolve(), after, durable=True)
             self.refresh()
 
+    def _fingerprint(self) -> object:
+        return fingerprint(self.home.config), roles_fingerprint(self.home)
+
     def _load(self) -> Config:
         text = self.text()
-        config = parse(text)
+        config = parse(text, self.home)
         kept = self.home.last_good_config
         if text != (kept.read_text(encoding="utf-8") if kept.exists() else ""):
             write_atomically(kept, text)

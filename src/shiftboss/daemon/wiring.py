@@ -6,6 +6,7 @@ from shiftboss.accounts import parts as accounts
 from shiftboss.cluster import parts as cluster
 from shiftboss.cluster.ownership import claim_database
 from shiftboss.daemon.worker_door import keep_door_open
+from shiftboss.delivery import offers
 from shiftboss.delivery import parts as delivery
 from shiftboss.delivery.tickets import parts as tickets
 from shiftboss.fleet import parts as path
@@ -27,6 +28,7 @@ PARTS = Parts.join(
     routines.PARTS,
     tickets.PARTS,
     delivery.PARTS,
+    offers.PARTS,
     notebook.PARTS,
     team.PARTS,
     accounts.PARTS,
