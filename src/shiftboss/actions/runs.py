@@ -1,11 +1,17 @@
 """List runs, read their transcripts, and stop one."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 import sqlalchemy as sa
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
+from shiftboss.actions.backlog import Where, open_desk
 from shiftboss.actions.registry import OPERATOR, OUTSIDE, Caller, action
+from shiftboss.delivery.tickets import history
 from shiftboss.fleet.core import Fleet
-from shiftboss.model.errors import UnknownTarget
+from shiftboss.model.errors import InvalidInput, Unavailable, UnknownTarget
 from shiftboss.model.runs import Event, Status, Tally
 from shiftboss.model.values import Instant, RunId, ThreadId, Value
 from shiftboss.providers import PROVIDERS
@@ -41,14 +47,38 @@ class RunView(Value):
     ended_at: Instant | None
 
 
+class CardView(Value):
+    """A run of another machine."""
+
+    id: str
+    title: str
+    agent: str
+    provider: str | None
+    machine: str | None
+    status: str
+    failure: str | None
+    model: str | None
+    cost_usd: float | None
+    ticket: str | None
+    branch: str | None
+    started_at: Instant
+    ended_at: Instant | None
+
+
 class Runs(Value):
     runs: list[RunView]
+    # Only when `cwd` is given.
+    cards: list[CardView] = []
 
 
 class RunFilter(Value):
     project: str | None = None
     agent: str | None = None
     status: Status | None = None
+    ticket: str | None = Field(None, min_length=1)
+    branch: str | None = None
+    # Where the command was typed. The backlog there, or the project's, adds other machines' runs.
+    cwd: SkipJsonSchema[str | None] = None
     before: RunId | None = None
     limit: int = Field(50, ge=1, le=10_000)
 
@@ -76,9 +106,14 @@ def list_runs(fleet: Fleet, caller: Caller, params: RunFilter) -> Runs:
     query = RUNS_WITH_TITLES.where(*(runs.c[name] == value for name, value in wanted.items()))
     if params.before:
         query = query.where(runs.c.id < params.before)
+    if params.branch:
+        query = query.where(runs.c.thread_id.in_(history.threads_of_branch(params.branch)))
     with fleet.store.read() as tx:
+        if params.ticket:
+            query = query.where(runs.c.thread_id.in_(history.threads_of_ticket(tx, params.ticket)))
         rows = tx.all(query.order_by(runs.c.id.desc()).limit(params.limit))
-    return Runs(runs=[RunView.model_validate(row) for row in rows])
+    cards = islice(_cards(fleet, caller, params), params.limit) if params.cwd and not params.before else ()
+    return Runs(runs=[RunView.model_validate(row) for row in rows], cards=list(cards))
 
 
 @action("runs.logs", callers=[OPERATOR], writes=False)
@@ -110,3 +145,37 @@ def run_by_id(tx: Tx, run_id: int) -> Row:
     if run := tx.first(RUNS_WITH_TITLES.where(runs.c.id == run_id)):
         return run
     raise UnknownTarget(f"There is no run r{run_id}. `shiftboss runs` lists them.")
+
+
+def _cards(fleet: Fleet, caller: Caller, wanted: RunFilter) -> Iterator[CardView]:
+    is_search = bool(wanted.ticket or wanted.branch or wanted.agent or wanted.status)
+    try:
+        where = Where(project=wanted.project, cwd=wanted.cwd)
+        desk = open_desk(fleet, caller, where, ask_origin=bool(wanted.ticket or wanted.branch))
+    except (InvalidInput, Unavailable, UnknownTarget):
+        # Outside any repository, or for a project that has gone, the rows are all there is.
+        return
+    desk.catch_up()
+    for card in history.foreign_cards(
+        fleet, desk.branch.snapshot(), at_most=None if is_search else wanted.limit
+    ):
+        own = card.caller if isinstance(card.caller, dict) else {}
+        view = CardView(
+            **card.model_dump(
+                by_alias=False, include={"id", "model", "ticket", "branch", "started_at", "ended_at"}
+            ),
+            title=card.intent or "",
+            agent=str(own.get("agent") or card.driver or "-"),
+            provider=card.driver,
+            machine=str(own.get("host") or "") or None,
+            status=str(own.get("status") or ("succeeded" if card.status == "done" else card.status)),
+            failure=str(own.get("failure") or "") or None,
+            cost_usd=card.cost,
+        )
+        if (
+            wanted.agent in (None, view.agent)
+            and wanted.status in (None, view.status)
+            and wanted.branch in (None, view.branch)
+            and (not wanted.ticket or history.is_named(view.ticket, wanted.ticket))
+        ):
+            yield view

@@ -1,3 +1,5 @@
+import os
+
 import click
 
 from shiftboss.cli.client import call
@@ -8,10 +10,15 @@ from shiftboss.cli.output import Data, ago, cli_command, dollars, say, table
 @click.option("--project")
 @click.option("--agent")
 @click.option("--status")
-@click.option("-n", "--limit", type=int, help="Default: 50.")
-def command(**wanted: object) -> Data:
-    """List runs, newest first."""
-    data = call("runs.list", **wanted)
+@click.option("--ticket", help="Those on this ticket, even if it is closed.")
+@click.option("--branch", help="Those that made this branch.")
+@click.option("-n", "--limit", type=int, default=50, help="Default: 50.")
+def command(limit: int, **wanted: object) -> Data:
+    """List runs, newest first. In a clone with a backlog, also those of other machines."""
+    listed = call("runs.list", cwd=os.getcwd(), limit=limit, **wanted)
+    runs = listed["runs"]
+    if listed["cards"]:
+        runs = sorted(runs + listed["cards"], key=lambda run: run["startedAt"], reverse=True)[:limit]
     rows = [
         (
             r["id"],
@@ -21,10 +28,10 @@ def command(**wanted: object) -> Data:
             ago(r["startedAt"]),
             r["title"],
         )
-        for r in data["runs"]
+        for r in runs
     ]
     if rows:
         table(("RUN", "AGENT", "STATUS", "COST", "STARTED", "TITLE"), rows)
     else:
         say("No runs.")
-    return data
+    return {"runs": runs}

@@ -81,6 +81,8 @@ def sync(
     clone_if_missing(project)
     branch, memory = branch_of(fleet, project), remembered(fleet, project.name)
     with memory.lock:
+        if project.name not in fleet.config.projects:
+            return {}
         fingerprint, index = (branch, branch.fingerprint()), index_of(fleet, branch)
         with fleet.store.read() as tx:
             known, rows = _open_threads(tx, project), index.rows(tx, *readiness.COLUMNS)
@@ -101,7 +103,7 @@ def sync(
             if tx.changed:
                 current = _open_threads(tx, project)
         for run in overtaken:
-            fleet.machine(run.machine).stop(run.uid)
+            fleet.runner.stop(run.uid)
         memory.closing = frozenset(t.id for key, t in current.items() if t.state == "done" and key in entries)
         memory.stacked = frozenset(t.id for t in current.values() if t.data.get("after") or t.data.get("on"))
         memory.delivered = {row.path: found for row in rows if (found := tickets.delivery_of(row.delivered))}
