@@ -115,7 +115,9 @@ def add(fleet: Fleet, caller: Caller, params: NewProject) -> Added:
         raise InvalidInput(f"{repository.path} has no remote called origin to share its backlog on.")
     if known and params.name not in (None, known.name):
         raise InvalidInput(f"{repository.path} is the project {known.name} already.")
-    base = newest_base(fleet, repository, settings, params.branch or (known.branch if known else None), fresh=True)
+    base = newest_base(
+        fleet, repository, settings, params.branch or (known.branch if known else None), fresh=True
+    )
     name = (
         known or register(fleet, repository, base.commit, name=params.name, settings={"url": url} | given)
     ).name

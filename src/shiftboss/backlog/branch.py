@@ -87,7 +87,7 @@ class Branch:
             paths.update(path for path in step[1] if path.partition("/")[0] in folders)
         if commit == old:
             return paths
-        listed = self.repository.git.attempt("diff-tree", "-rz", "--name-only", old, new, "--", *folders)
+        listed = self.repository.git.attempt("diff-tree", "-r", "-z", "--name-only", old, new, "--", *folders)
         return None if listed is None else set(filter(None, listed.split("\0")))
 
     def change(

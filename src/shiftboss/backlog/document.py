@@ -11,7 +11,19 @@ _SECTION_OR_CODE = re.compile(r"\s*(##|```|~~~)")
 _SYNONYMS = {"depends on": "after", "depends-on": "after", "blocked by": "after", "blocked-by": "after"}
 # Only these count below the title, or in a file without one, where "Bug: it crashes" is prose.
 _KNOWN = frozenset(
-    {"priority", "topics", "github", "after", "waiting", "base", "onto", "delivered", "issue", "pr"}
+    {
+        "priority",
+        "topics",
+        "github",
+        "after",
+        "waiting",
+        "base",
+        "onto",
+        "delivered",
+        "declined",
+        "issue",
+        "pr",
+    }
     | {"effort", "uncertainty", "outdated"}
 )
 

@@ -57,7 +57,7 @@ def join(repository: Repository, ours: str | None, theirs: str | None) -> str | 
 
 
 def _changes(git: Git, start: str, end: str) -> dict[str, _File | None]:
-    fields = git("diff-tree", "-rz", "--no-renames", "--no-abbrev", start, end).split("\0")[:-1]
+    fields = git("diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", start, end).split("\0")[:-1]
     described = zip(fields[1::2], (about.split() for about in fields[::2]), strict=True)
     return {path: None if kind == "D" else _File(mode, new) for path, (_, mode, _, new, kind) in described}
 

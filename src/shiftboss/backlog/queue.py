@@ -20,7 +20,9 @@ _SECTION = re.compile(r"\s*(#*)[\s*_]*priority[\s*_:=-]*(\d{1,2})(?!\d)(.*)", re
 _ITEM = re.compile(r"(\s*)(?:[-*+•–]\s+|\d{1,9}[.)]\s+|-(?=[^\W\d]|\[))(?:\[([ xX✓]?)\](?:\s+|$))?(.*)")
 _RULE = re.compile(r"\s*([-*_=])(?:\s*\1){2,}\s*")
 _FENCE = re.compile(r"\s*(```|~~~|<!--)")
-_LINK = re.compile(r"\[(.*?)\]\(<?(?:\.?/)?(tickets/[^\n]+?\.md)>?\)|`?(?:\./)?(tickets/\S+\.md)`?$")
+_LINK = re.compile(
+    r"\[((?:\\.|[^\\])*?)\]\(<?(?:\.?/)?(tickets/[^\n]+?\.md)>?\)|`?(?:\./)?(tickets/\S+\.md)`?$"
+)
 
 
 class Entry(NamedTuple):

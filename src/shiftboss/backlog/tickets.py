@@ -217,10 +217,10 @@ def queue_key(path: str) -> str:
 def enqueue(
     snapshot: Snapshot, path: str, priority: int | None = None, *, first: bool = False
 ) -> queue.Entry:
-    """Queueing a delivered ticket asks for its work anew."""
+    """Queueing a delivered or declined ticket asks for its work anew."""
     ticket = read(snapshot, path)
-    if ticket.get("delivered"):
-        edit(snapshot, path, fields={"Delivered": None})
+    if ticket.get("delivered") or ticket.get("declined"):
+        edit(snapshot, path, fields={"Delivered": None, "Declined": None})
     entry = queue.Entry(
         queue.link_to(path, ticket.title), priority_of(ticket) if priority is None else priority
     )

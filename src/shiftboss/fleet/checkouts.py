@@ -3,13 +3,11 @@
 from contextlib import AbstractContextManager, suppress
 
 from shiftboss.fleet.core import Fleet
-from shiftboss.fleet.projects import mirror_of
 from shiftboss.fleet.workspaces import empty_workspace
-from shiftboss.git.checkout import export
 from shiftboss.model.files import locked, remove_tree
 from shiftboss.model.specs import Source, Workspace
 from shiftboss.providers import PROVIDERS
-from shiftboss.sandbox.policy import policy_for, private_temp
+from shiftboss.runner.workspace import save_work
 from shiftboss.store.database import Row
 
 _LITTER = tuple(name for provider in PROVIDERS.values() for name in provider.litter)
@@ -31,18 +29,20 @@ def checkout_lock(fleet: Fleet, thread: Row) -> AbstractContextManager[int]:
 def bare_workspace(fleet: Fleet, thread: Row) -> Workspace:
     """Enough to run git in the checkout, confined, even after its project has been removed."""
     source = Source(
-        project=thread.project, commit="", branch="", author_name="", author_email="", setup_timeout=0
+        project=thread.project,
+        commit=thread.base or "",
+        branch="",
+        author_name="",
+        author_email="",
+        setup_timeout=0,
     )
     return empty_workspace(fleet, thread.uid).model_copy(update={"source": source})
 
 
 def snapshot(fleet: Fleet, thread: Row) -> str:
     """Commit whatever is uncommitted or untracked, and return the commit, which the mirror then has."""
-    with private_temp(f"{thread.uid}-snapshot") as temp:
-        policy = policy_for(fleet.home, bare_workspace(fleet, thread), temp)
-        return export(
-            policy, mirror_of(fleet, thread.project), snapshot_ref(thread), "Uncommitted work", _LITTER
-        )
+    workspace = bare_workspace(fleet, thread)
+    return save_work(fleet.home, workspace, snapshot_ref(thread), "Uncommitted work", litter=_LITTER)
 
 
 def remove_checkout(fleet: Fleet, thread: Row) -> None:

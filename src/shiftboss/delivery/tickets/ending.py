@@ -12,6 +12,8 @@ from shiftboss.fleet.threads import remember
 from shiftboss.store.database import Row
 from shiftboss.store.tables.work import runs, threads
 
+_DECLINED = {"reopened": "pull request closed"}
+
 
 def record_ending(fleet: Fleet, project: Project, thread: Row) -> None:
     """One commit. Only a merge closes the ticket; any other end leaves it open, and out of the queue."""
@@ -30,7 +32,10 @@ def _commit_ending(fleet: Fleet, project: Project, thread: Row) -> None:
     with fleet.store.read() as tx:
         performed = next((p for p in commit_proposals(tx, thread.id) if p.state == "performed"), None)
         patched = cards_of(tx, runs.c.thread_id == thread.id) if performed else []
-    path = thread.data["ticket"]
+    path, delivery = thread.data["ticket"], None
+    if performed and thread.reason == "delivered":
+        branch = (performed.result or {}).get("branch") or performed.payload["branch"]
+        delivery = tickets.Delivery(branch, performed.payload["base"], performed.payload["commit"])
 
     def end(snapshot: Snapshot) -> None:
         snapshot.load(queue.PATH, thread.data["claim"], *([path, tickets.plan_path(path)] if path else []))
@@ -42,14 +47,9 @@ def _commit_ending(fleet: Fleet, project: Project, thread: Row) -> None:
             return
         if thread.reason == "merged":
             tickets.close(snapshot, path)
-        elif thread.reason == "delivered" and performed and not tickets.problem(text):
-            payload = performed.payload
-            branch = (performed.result or {}).get("branch") or payload["branch"]
-            tickets.edit(
-                snapshot,
-                path,
-                fields={"Delivered": tickets.Delivery(branch, payload["base"], payload["commit"])},
-            )
+        elif thread.reason != "withdrawn" and not tickets.problem(text):
+            declined = None if delivery else _DECLINED.get(thread.reason, thread.reason)
+            tickets.edit(snapshot, path, fields={"Delivered": delivery, "Declined": declined})
 
     verb = {"merged": "close", "withdrawn": "release"}.get(thread.reason, "queue done:")
     subject = f"{verb} {thread.title}" + (f" ({thread.reason})" if verb == "queue done:" else "")

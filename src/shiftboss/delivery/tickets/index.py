@@ -131,6 +131,7 @@ def _row(path: str, text: str, plan_text: str | None) -> dict[str, Any]:
         "base": ticket.get("base"),
         "waiting": ticket.get("waiting"),
         "delivered": ticket.get("delivered") if tickets.delivery_of(ticket.get("delivered")) else None,
+        "declined": ticket.get("declined"),
         "planned": plan_text is not None,
         "outdated": tickets.is_outdated(plan),
         "effort": plan.score("effort"),

@@ -63,7 +63,7 @@ class TicketKind:
         if not base or not (thread.head or fleet.home.checkout(thread.uid).exists()):
             stand = _footing(fleet, project, thread)
             base = stand.commit or unstacked_base(fleet, project, work.ticket)
-            data |= {"on": stand.commit, "trusted": stand.trusted}
+            data["on"] = stand.commit
         with fleet.store.write(quiet=True) as tx:
             # A restack may have moved the base of a thread that has work.
             thread = tx.get(threads, thread.id)
@@ -71,8 +71,6 @@ class TicketKind:
             thread = tx.get(threads, thread.id)
         follow_restack(fleet, thread)
         workspace = project_workspace(fleet, project, thread.uid, thread.base, branch_name(thread))
-        assert workspace.source
-        workspace.source = workspace.source.model_copy(update={"trusted": thread.data.get("trusted")})
         check = f"Your commit must pass this check: {project.check}" if project.check else ""
         return Brief(packaged("roles/worker.md"), "\n\n".join(filter(None, (work.task, check))), workspace)
 

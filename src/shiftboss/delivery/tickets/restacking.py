@@ -99,7 +99,7 @@ def _restack(fleet: Fleet, thread_id: int) -> None:
         current = tx.get(threads, thread_id)
         if current.head != thread.head or not _is_ready_to_move(tx, current) or footing(tx, current) != stand:
             return
-        remember(tx, thread_id, on=stand.commit, trusted=stand.trusted)
+        remember(tx, thread_id, on=stand.commit)
         if not stays:
             _record_move(tx, current, old, new, moved)
         thread = tx.get(threads, thread_id)

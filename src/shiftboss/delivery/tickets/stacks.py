@@ -20,9 +20,8 @@ class Footing(NamedTuple):
     """Without a commit, the thread starts from the default branch."""
 
     commit: str | None = None
-    # The parent's gate, until that is performed, and the newest commit below it that is no agent's alone.
+    # The parent's gate, until that is performed.
     gate: int | None = None
-    trusted: str | None = None
 
 
 def branch_name(thread: Row) -> str:
@@ -30,8 +29,8 @@ def branch_name(thread: Row) -> str:
 
 
 def payload_of(thread: Row, commit: str | None) -> dict[str, Any]:
-    extras = {name: thread.data[name] for name in ("trusted", "onto") if thread.data.get(name)}
-    return {"commit": commit, "base": thread.base, "branch": branch_name(thread), **extras}
+    onto = {"onto": thread.data["onto"]} if thread.data.get("onto") else {}
+    return {"commit": commit, "base": thread.base, "branch": branch_name(thread), **onto}
 
 
 def commit_proposals(tx: Tx, thread_id: int) -> list[Row]:
@@ -115,8 +114,7 @@ def _on_parent(tx: Tx, thread: Row) -> tuple[Footing, Row | None] | Hold:
         if made and (
             made[0].state == "approved" or (made[0].state == "open" and made[0].check_status != "failed")
         ):
-            payload = made[0].payload
-            return Footing(payload["commit"], made[0].id, payload.get("trusted") or payload["base"]), parent
+            return Footing(made[0].payload["commit"], made[0].id), parent
     return Hold(
         kind="dependency", reason=f"It waits on {name} (t{parent.id}), which has no checked commit yet"
     )

@@ -39,13 +39,14 @@ def progress_by_entry(tx: Tx, project: str | None) -> dict[str, Progress]:
     latest = {proposal.thread_id: proposal for proposal in tx.all(made) if "commit" in proposal.payload}
     found = {}
     for thread in tx.all(sa.select(*threads.c["id", "key", "state", "reason", "agent"]).where(*mine)):
-        proposal, state = latest.get(thread.id), None
+        proposal = latest.get(thread.id)
+        state: State | None = None
         if thread.state == "done":
             state = "delivered" if thread.reason in ("delivered", "merged") else None
         elif thread.agent:
             state = "stuck" if thread.state == "stuck" else "in_review" if proposal else "working"
         gate = proposal.id if proposal and proposal.state == "open" else None
-        found[entry_key(thread)] = Progress(thread.id, state, gate)  # type: ignore[arg-type]
+        found[entry_key(thread)] = Progress(thread.id, state, gate)
     return found
 
 

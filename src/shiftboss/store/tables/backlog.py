@@ -31,6 +31,8 @@ tickets = table(
     optional("waiting", Text),
     optional("base", Text),
     optional("delivered", Text),
+    # How its last work was turned down.
+    optional("declined", Text),
     required("planned", sa.Boolean, default=False),
     required("outdated", sa.Boolean, default=False),
     optional("effort", sa.Integer),
