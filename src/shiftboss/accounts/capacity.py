@@ -11,7 +11,10 @@ from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.seams import Candidate, Judge
 from shiftboss.model.signals import Hold, Signal
 from shiftboss.providers import PROVIDERS
-from shiftboss.store.database import Tx
+from shiftboss.store.database import Row, Tx
+from shiftboss.accounts.errands import ERRAND_AGENT
+from shiftboss.accounts.gauges import billing_of
+from shiftboss.providers.usage import METERS
 from shiftboss.store.tables.work import runs, wakes
 
 _LOOK_AGAIN_AFTER = 10
@@ -19,7 +22,7 @@ _LOOK_AGAIN_AFTER = 10
 
 def missing_clis(fleet: Fleet) -> dict[str, str]:
     """The fix, by account."""
-    accounts = fleet.config.accounts.values()
+    accounts = [account for account in fleet.config.accounts.values() if not account.machine]
     absent = {name for name in {a.provider for a in accounts} if not PROVIDERS[name].find_binary()}
     return {a.name: PROVIDERS[a.provider].install_fix() for a in accounts if a.provider in absent}
 
@@ -31,18 +34,35 @@ def skip_absent_defaults(fleet: Fleet, tx: Tx) -> Callable[[Agent, list[Account]
 
 def account_rule(fleet: Fleet, tx: Tx) -> Judge:
     missing, now = missing_clis(fleet), tx.now
-    live = Counter(run.account for run in tx.all(sa.select(runs.c.account).where(runs.c.status == "running")))
+    running = tx.all(
+        sa.select(*runs.c["account", "started_at", "launched_at"]).where(runs.c.status == "running")
+    )
+    live = Counter(run.account for run in running)
 
     def judge(candidate: Candidate) -> Hold | None:
         account = candidate.account
         if account.name in missing:
             return Hold(kind="no_cli", reason=missing[account.name], until=now + _LOOK_AGAIN_AFTER)
         most = account.max_runs or PROVIDERS[account.provider].default_max_runs
-        if live[account.name] >= most:
+        # A ping is over in seconds, and must not go stale behind a long run.
+        if live[account.name] >= most and candidate.agent.name != ERRAND_AGENT:
             return Hold(kind="capacity", reason=f"The account {account.name} is at max_runs = {most}")
-        return None
+        others = [run for run in running if run.account == account.name]
+        return _spacing(account, others, candidate.wake.attended, now)
 
     return judge
+
+
+def _spacing(account: Account, live: list[Row], attended: bool, now: float) -> Hold | None:
+    """A CLI refreshes its token as it starts, and two that do so together log each other out."""
+    if not live or not METERS[account.provider].real or billing_of(account) == "api":
+        return None
+    # One that is still being set up may launch at any moment. The operator does not wait for that.
+    last = max(run.launched_at or (run.started_at if attended else now) for run in live)
+    if last <= now < last + account.start_spacing:
+        reason = f"Another run of {account.name} is just starting, and two logins must not refresh at once"
+        return Hold(kind="spacing", reason=reason, until=last + account.start_spacing)
+    return None
 
 
 def missing_cli_signals(fleet: Fleet, tx: Tx) -> Iterator[Signal]:

@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from shiftboss.config.account import Account
 from shiftboss.fleet.core import Fleet
@@ -12,6 +13,7 @@ from shiftboss.model.files import fingerprint
 from shiftboss.model.signals import Hold
 from shiftboss.model.values import new_uid
 from shiftboss.providers import PROVIDERS
+from shiftboss.providers.usage import login_status
 from shiftboss.store.database import Tx
 from shiftboss.store.tables.conditions import obstacles
 from shiftboss.store.tables.work import wakes
@@ -31,9 +33,18 @@ def login_fix(account: Account) -> str:
     provider = PROVIDERS[account.provider]
     if account.pass_env:
         return f"Export a valid {' and '.join(account.pass_env)}, then run: shiftboss down && shiftboss up"
-    home = provider.environment(account.login).get(provider.home_variable)
+    if has_own_login(account):
+        return f"Log in with: shiftboss account login {account.name}"
+    home = account.home or provider.environment(account.login).get(provider.home_variable)
     prefix = f"{provider.home_variable}={shlex.quote(home)} " if home else ""
-    return f"Log in with: {prefix}{provider.name} {provider.login_arguments}"
+    where = f" on {account.machine}" if account.machine else ""
+    return f"Log in{where} with: {prefix}{provider.name} {provider.login_arguments}"
+
+
+def has_own_login(account: Account) -> bool:
+    """In a home of its own on this machine. The CLI's default login is not ours to change."""
+    default = (Path.home() / f".{account.provider}").resolve()
+    return not account.machine and account.home not in (None, str(default))
 
 
 def park(tx: Tx, account: Account, *, detail: str = "", needs_operator: bool = True) -> None:
@@ -46,15 +57,13 @@ def park(tx: Tx, account: Account, *, detail: str = "", needs_operator: bool = T
         detail=detail,
         needs_operator=needs_operator,
         retry=(30 * MINUTE, 4 * HOUR),
-        data={"credentials": _credential_mark(account)},
+        data={"credentials": credential_mark(account)},
     )
 
 
 def parked_credentials(fleet: Fleet) -> object:
     accounts = fleet.config.accounts
-    return [
-        _credential_mark(accounts[name]) for name in tuple(fleet.memory(_Probes).last) if name in accounts
-    ]
+    return [credential_mark(accounts[name]) for name in tuple(fleet.memory(_Probes).last) if name in accounts]
 
 
 def probe_logins(fleet: Fleet) -> float | None:
@@ -70,7 +79,7 @@ def probe_logins(fleet: Fleet) -> float | None:
     }
     for account in accounts:
         when, mark = probes.last.get(account.name, (0, None))
-        if mark != _credential_mark(account) or (has_work and when + _PROBE_EVERY <= tx.now):
+        if mark != credential_mark(account) or (has_work and when + _PROBE_EVERY <= tx.now):
             fleet.tasks.spawn(f"probing the login of {account.name}", _probe, fleet, account)
     return min((when + _PROBE_EVERY for when, _ in probes.last.values()), default=None) if has_work else None
 
@@ -108,8 +117,8 @@ def _sort_out_defaults(fleet: Fleet) -> None:
 
 
 def _probe(fleet: Fleet, account: Account) -> None:
-    mark, subject = _credential_mark(account), f"account:{account.name}"
-    status = PROVIDERS[account.provider].login_status(account.login)
+    mark, subject = credential_mark(account), f"account:{account.name}"
+    status = fleet.machine(account.machine).probe(login_status, account.login)
     with fleet.store.write() as tx:
         fleet.memory(_Probes).last[account.name] = (tx.now, mark)
         if not (parked := tx.find(obstacles, subject=subject, kind="logged_out")):
@@ -132,6 +141,8 @@ def _quieten_spare_defaults(tx: Tx, account: Account) -> None:
         tx.change(obstacles.update().where(obstacles.c.kind == "logged_out").values(needs_operator=False))
 
 
-def _credential_mark(account: Account) -> str:
+def credential_mark(account: Account) -> str:
+    if account.machine:
+        return ""
     provider = PROVIDERS[account.provider]
     return str(fingerprint(provider.home(account.login) / provider.credential_file))

@@ -1,11 +1,51 @@
-from shiftboss.accounts import capacity, logins, outcomes
+from shiftboss.accounts import (
+    billing,
+    capacity,
+    cloud_routine,
+    errands,
+    halting,
+    holds,
+    homes,
+    logins,
+    outcomes,
+    ping_signals,
+    pings,
+    probing,
+    readings,
+    wakefulness,
+)
 from shiftboss.fleet.seams import Parts
 
 PARTS = Parts(
-    hold_rules=[capacity.account_rule, logins.login_check_rule],
-    routers=[capacity.skip_absent_defaults],
-    reconcilers=[logins.probe_logins],
+    thread_kinds=[pings.Ping(), cloud_routine.CloudRoutine()],
+    hold_rules=[capacity.account_rule, logins.login_check_rule, billing.billing_rule, holds.quota_rule],
+    routers=[capacity.skip_absent_defaults, holds.recommend_accounts],
+    reconcilers=[
+        logins.probe_logins,
+        billing.check_billing,
+        probing.probe_before_work,
+        holds.tell_of_holds,
+        halting.watch_live_runs,
+        pings.tend_pings,
+        cloud_routine.tend_cloud_routines,
+        wakefulness.keep_awake,
+        homes.heal_homes,
+    ],
     watches=[logins.parked_credentials],
-    signal_sources=[capacity.missing_cli_signals],
-    run_observers=[outcomes.judge_account],
+    signal_sources=[
+        capacity.missing_cli_signals,
+        billing.billing_signals,
+        holds.unread_signals,
+        ping_signals.ping_signals,
+        cloud_routine.cloud_signals,
+    ],
+    explainers=[ping_signals.ping_holds],
+    examiners=[homes.examine_homes, wakefulness.examine_wake_helper],
+    progress_observers=[readings.note_live_usage, halting.halt_on_progress],
+    run_observers=[
+        readings.note_final_usage,
+        outcomes.judge_account,
+        halting.wait_out_overage,
+        errands.end_failed_errand,
+    ],
 )

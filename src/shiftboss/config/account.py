@@ -1,8 +1,8 @@
 """[accounts.NAME]: one login of one provider."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from shiftboss.config.fields import AbsolutePath, Duration, Name, OneOrMore, Section, Variable
 from shiftboss.config.quota import PingMethod, Reserve
@@ -32,6 +32,12 @@ class Account(Section):
     cloud_environment: str | None = None
     # A CLI's default login, serving because fleet.toml declares no account.
     implied: bool = Field(False, exclude=True)
+
+    @model_validator(mode="after")
+    def _only_claude_has_routines(self) -> Self:
+        if self.cloud_routine and self.provider == "codex":
+            raise ValueError("cloud_routine is for Claude accounts only")
+        return self
 
     @property
     def login(self) -> Login:

@@ -7,6 +7,7 @@ from shiftboss.model.runs import Event, Failure, Spend, Tally, Window
 from shiftboss.providers.base import MCP_SERVER, text_of
 
 _WINDOW_KINDS = {"five_hour": "five_hour", "seven_day": "weekly"}
+_NOT_MODELS = ("oauth_apps", "routines", "cowork", "overage_included")
 _FAILURES: dict[object, Failure] = {
     # api_error
     "usage_limit_reached": "plan_limit",
@@ -61,8 +62,8 @@ def read(line: dict[str, Any], tally: Tally) -> list[Event]:
 
 def _init(line: dict[str, Any], tally: Tally) -> list[Event]:
     tally.session, tally.model = line.get("session_id"), line.get("model")
-    if source := line.get("apiKeySource"):
-        tally.billing = "subscription" if source in ("none", "oauth") else "api"
+    if line.get("apiKeySource") not in (None, "none", "oauth"):
+        tally.billing = "api"
     for server in line.get("mcp_servers", []):
         if server["name"] == MCP_SERVER and server["status"] not in ("connected", "pending"):
             tally.failure, tally.detail = "tools", f"The connection to our MCP server: {server['status']}"
@@ -107,6 +108,8 @@ def _tool_results(content: str | list[dict[str, Any]]) -> list[Event]:
 
 def _rate_limit(info: dict[str, Any], tally: Tally) -> None:
     tally.resets_at = info.get("resetsAt") if info.get("status") == "rejected" else None
+    # Only a subscription has these events.
+    tally.billing = tally.billing or "subscription"
     tally.on_overage = bool(info.get("isUsingOverage"))
     tally.windows = [
         Window(
@@ -118,8 +121,8 @@ def _rate_limit(info: dict[str, Any], tally: Tally) -> None:
 
 
 def window_kind(name: str) -> str | None:
-    """None for what is not a window of the plan, such as overage."""
-    if name.startswith("seven_day_"):
+    """None for what is not a window that runs draw on."""
+    if name.startswith("seven_day_") and name.removeprefix("seven_day_") not in _NOT_MODELS:
         return name.replace("seven_day_", "weekly:")
     return _WINDOW_KINDS.get(name)
 
