@@ -47,7 +47,8 @@ def first_use(fleet: Fleet, tx: Tx) -> Iterator[str]:
     if paced and "hours" not in schedule.model_fields_set and not tx.find(feed, kind="schedule.shown"):
         line = (
             f"Your working hours are taken to be {schedule.hours} ({fleet.config.zone}), and "
-            f'{schedule.reserve:g}% of each five-hour window in them is kept for you. To change them: shiftboss schedule set "{schedule.hours}"'
+            f"{schedule.reserve:g}% of each five-hour window in them is kept for you. "
+            f'To change them: shiftboss schedule set "{schedule.hours}"'
         )
         tx.record("schedule.shown", line)
         yield line

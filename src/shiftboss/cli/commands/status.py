@@ -1,5 +1,7 @@
 from itertools import groupby
 
+import click
+
 from shiftboss.cli.client import call
 from shiftboss.cli.output import Data, ago, cli_command, say
 from shiftboss.model.text import count, first_line
@@ -8,9 +10,18 @@ _COLOURS = {"needs_you": "yellow", "working": "green"}
 
 
 @cli_command()
-def command() -> Data:
+@click.option(
+    "--format", "form", type=click.Choice(["line", "swiftbar", "waybar"]), help="For a prompt or a menu bar."
+)
+def command(form: str | None) -> Data:
     """What needs you, and what is going on."""
     status = call("fleet.status")
+    if form:
+        from shiftboss.cli import glance
+
+        # These are polled all day, so they show the last readings and start no CLI.
+        say(getattr(glance, form)(glance.Glance(status, call("usage.show")["accounts"])))
+        return status
     daemon = status["daemon"]
     state = "draining" if daemon["draining"] else "running"
     say(

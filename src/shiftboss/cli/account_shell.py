@@ -1,0 +1,18 @@
+"""The operator's own use of an official CLI as one of the accounts."""
+
+import os
+
+from shiftboss.model.specs import Login
+from shiftboss.providers import PROVIDERS
+from shiftboss.providers.usage import METERS
+
+
+def environment_as(login: Login) -> dict[str, str]:
+    """The operator's environment, without whatever in it would sign in or bill as someone else."""
+    provider, meter = PROVIDERS[login.provider], METERS[login.provider]
+    # Codex itself ignores OPENAI_API_KEY, and the operator's project may need it.
+    foreign = {*meter.key_variables, *meter.token_variables, provider.home_variable} - {"OPENAI_API_KEY"}
+    kept = {
+        name: value for name, value in os.environ.items() if name not in foreign or name in login.pass_env
+    }
+    return kept | login.env | ({provider.home_variable: login.home} if login.home else {})

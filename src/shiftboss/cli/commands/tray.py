@@ -1,0 +1,17 @@
+import click
+
+from shiftboss.model.errors import Unavailable
+
+
+@click.command("tray")
+def command() -> None:
+    """Show usage and what needs you in the system tray. Needs the extra `tray`."""
+    from shiftboss.host.desktop import has_desktop
+
+    if not has_desktop():
+        raise Unavailable("There is no desktop here. For a prompt or a bar, see: shiftboss status --format")
+    try:
+        from shiftboss.cli.tray.app import run_tray
+    except ImportError as error:
+        raise Unavailable(f"The tray needs the extra `tray`: install shiftboss[tray] ({error})") from None
+    run_tray()

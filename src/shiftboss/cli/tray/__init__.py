@@ -1,0 +1,1 @@
+"""The system tray: a menu over the same actions that the command line calls."""
