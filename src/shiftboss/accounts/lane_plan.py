@@ -95,10 +95,7 @@ class _Lane:
             pattern += (False,)
             uncovered = self._next_work(uncovered // GRID * GRID + WINDOW)
         if not self._solve(pattern, []):
-            # Work that begins off the grid can need one more.
-            pattern += (False,)
-            if not self._solve(pattern, []):
-                return ()
+            return ()
         floor: list[int] = []
         for index in range(len(pattern)):
             upgraded = (*pattern[:index], True, *pattern[index + 1 :])

@@ -1,3 +1,6 @@
+import os
+import sys
+
 import click
 
 from shiftboss.model.errors import Unavailable
@@ -6,9 +9,8 @@ from shiftboss.model.errors import Unavailable
 @click.command("tray")
 def command() -> None:
     """Show usage and what needs you in the system tray. Needs the extra `tray`."""
-    from shiftboss.host.desktop import has_desktop
-
-    if not has_desktop():
+    # Qt would abort the process.
+    if sys.platform != "darwin" and not os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}:
         raise Unavailable("There is no desktop here. For a prompt or a bar, see: shiftboss status --format")
     try:
         from shiftboss.cli.tray.app import run_tray
