@@ -14,8 +14,8 @@ from shiftboss.model.usage import FIVE_HOURS, title_of
 HEAD_START = DAY / 2
 # The provider's clock is not ours.
 RESET_MARGIN = 30
-# A run is stopped this many percent short of the reserve, since its request in flight still counts.
-_BRAKING_DISTANCE = 1
+# A run is stopped this many percent short of the reserve: readings are rounded, and a request may be in flight.
+_BRAKING_DISTANCE = 2
 _HORIZON = 40 * DAY
 
 
@@ -58,12 +58,17 @@ def spent(account: str, levels: Sequence[Level], now: float) -> Hold | None:
 def must_stop(facts: Facts, now: float) -> str | None:
     """Why a live unattended run may not go on. `pace` then holds its thread for the same cause."""
     for level in (level.at(now) for level in facts.levels):
-        if level.kind != "five_hour" or not level.resets_at:
+        if not level.resets_at:
+            continue
+        if level.length >= DAY:
+            if _kept_until(facts, level.used_percent, level.resets_at) > now:
+                return f"The rest of the {title_of(level.kind)} of {facts.account} is your reserve."
             continue
         kept = _reserve_in(facts, now, level.resets_at)
         if kept and level.used_percent >= 100 - kept - _BRAKING_DISTANCE:
             return f"The rest of this five-hour window of {facts.account} is your reserve."
-        if now >= level.resets_at - CLOCK_SKEW and _anchor_spoiled(facts, level.resets_at):
+        ending = level.kind == "five_hour" and now >= level.resets_at - CLOCK_SKEW
+        if ending and _anchor_spoiled(facts, level.resets_at):
             return f"Going on would open a window of {facts.account} across its planned ping."
     return None
 
@@ -91,17 +96,21 @@ def _week_holds(facts: Facts, level: Level, now: float) -> Iterator[Hold]:
         caught_up = start - HEAD_START + level.length * load / 100 + MINUTE
         reason = f"{has_used}, and the pace allows {allowed:.0f}% by now"
         yield Hold(kind="weekly_pace", reason=reason, until=min(caught_up, end + RESET_MARGIN))
-    # The pace alone reaches 100% half a day early, and would leave nothing for the last working hours.
-    spare, per_window = 100 - load - per_run, (facts.reserve or 0) * facts.appetite.week_per_window
-    if spare < 0:
+    if load + per_run > 100:
         yield Hold(kind="weekly_pace", reason=f"{has_used}: too much for a run", until=end + RESET_MARGIN)
-    elif per_window and (free_at := _with_work_left(facts, spare // per_window * FIVE_HOURS, end)) > now:
+    elif (free_at := _kept_until(facts, load + per_run, end)) > now:
         reason = f"{has_used}, and the rest is kept for your working hours before the reset"
         yield Hold(kind="reserve", reason=reason, until=free_at)
 
 
-def _with_work_left(facts: Facts, seconds: float, end: float) -> float:
-    """From when on no more than this much working time lies before `end`."""
+def _kept_until(facts: Facts, used: float, end: float) -> float:
+    """Until when the rest of a week is needed as the reserve of the working hours before its end.
+
+    The pace alone reaches 100% half a day early, and would leave nothing for them.
+    """
+    if not (per_window := (facts.reserve or 0) * facts.appetite.week_per_window):
+        return -math.inf
+    seconds = max(100 - used - _BRAKING_DISTANCE, 0) // per_window * FIVE_HOURS
     for first, last in reversed(facts.working):
         if first < end:
             last = min(last, end)

@@ -33,7 +33,7 @@ class Slot(NamedTuple):
 
 def before_ping(gauge: Gauge, slot: Slot | None, due_at: float, now: float) -> Verdict | None:
     """None means fire. Without a slot, the operator asked for it."""
-    open_until = gauge.open_until(now)
+    open_until = gauge.open_until(now - _MARGIN if slot else now)
     opened_at = open_until - FIVE_HOURS if open_until else None
     if slot and opened_at and slot.planned_at - CLOCK_SKEW <= opened_at <= due_at + STALE_AFTER:
         return Verdict("replaced", "something else opened the window on time")
