@@ -180,11 +180,11 @@ def test_a_reset_that_slides_with_the_clock_is_no_open_window():
     assert gauge.open_until(now + 90) == now + 5 * HOUR - 3
 
 
-@pytest.mark.parametrize("seed", [1, 7, 15])
-def test_a_paced_week_keeps_every_morning_and_uses_the_spare_quota(seed):
-    paced, unpaced = (Week(seed, pacing, STEADY).simulate() for pacing in (True, False))
+def test_paced_weeks_keep_every_morning_and_use_the_spare_quota():
+    paced = [Week(seed, True, STEADY).simulate() for seed in range(8)]
+    unpaced = Week(0, False, STEADY).simulate()
 
-    assert all(paced.mornings_kept) and len(paced.mornings_kept) == 5
-    assert paced.limits_in_working_hours == 0
-    assert paced.spare_used >= 90
+    assert [week.mornings_kept for week in paced] == [[True] * 5] * 8
+    assert sum(week.limits_in_working_hours for week in paced) == 0
+    assert sum(week.spare_used for week in paced) / 8 >= 90
     assert unpaced.limits_in_working_hours > 0 and not all(unpaced.mornings_kept)

@@ -110,13 +110,12 @@ def _kept_until(facts: Facts, used: float, end: float) -> float:
     """
     if not (per_window := (facts.reserve or 0) * facts.appetite.week_per_window):
         return -math.inf
-    seconds = max(100 - used - _BRAKING_DISTANCE, 0) // per_window * FIVE_HOURS
+    affordable, covered_from = max(100 - used - _BRAKING_DISTANCE, 0) // per_window, end
     for first, last in reversed(facts.working):
-        if first < end:
-            last = min(last, end)
-            if last - first > seconds:
-                return last - seconds
-            seconds -= last - first
+        while first < covered_from:
+            if affordable < 1:
+                return min(last, covered_from)
+            affordable, covered_from = affordable - 1, min(last, covered_from) - FIVE_HOURS
     return -math.inf
 
 

@@ -32,9 +32,8 @@ class CodexMeter(Meter):
         return reading_of(_ask(login, "account/rateLimits/read"))
 
     def identify(self, login: Login) -> Identity:
-        identity = Identity(
-            logged_in=_CODEX.login_status(login).logged_in, billing=self.billing_source(login)
-        )
+        billing = self.billing_source(login)
+        identity = Identity(logged_in=billing is not None, billing=billing)
         if identity.billing == "subscription":
             # This part needs the network, and a login is good without it.
             with suppress(Unavailable):
@@ -52,10 +51,10 @@ class CodexMeter(Meter):
             service.get("env_key") or not service.get("requires_openai_auth") for service in services
         ):
             return "api"
-        status = _CODEX.login_status(login)
-        if not status.logged_in:
+        status = _CODEX.ask(login, "login", "status")
+        if status.returncode:
             return None
-        return "subscription" if "ChatGPT" in status.description else "api"
+        return "api" if "API key" in status.stderr else "subscription"
 
 
 def _ask(login: Login, method: str, params: dict[str, Any] | None = None) -> dict[str, Any]:
