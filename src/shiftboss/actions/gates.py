@@ -8,9 +8,11 @@ from pydantic import Field
 from shiftboss.actions.registry import OPERATOR, OUTSIDE, Caller, action
 from shiftboss.delivery.amending import Amendments, amend, batch_of, editable_text
 from shiftboss.delivery.assessment import Assessment, BaseState, FoundSecret, Opinion, Risk, opinion_on
+from shiftboss.delivery.authority import standing_approval
 from shiftboss.delivery.changes import ChangedFile, changed_files
+from shiftboss.delivery.forge.access import client_of
 from shiftboss.delivery.gates import decide, gate_by_id
-from shiftboss.delivery.performing import perform
+from shiftboss.delivery.performing import NotYet, perform
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import mirror_of, project_named
 from shiftboss.model.errors import InvalidInput, Refusal
@@ -92,6 +94,8 @@ class Decided(Value):
     branch: str | None = None
     # Of the pull request, comment or review.
     url: str | None = None
+    # What an approved write is waiting for, such as CI.
+    waiting: str | None = None
 
 
 class GateFilter(Value):
@@ -141,6 +145,7 @@ def show(fleet: Fleet, caller: Caller, params: OneGate) -> GateDetail:
         gate = gate_by_id(tx, params.gate)
         view = gate_view(tx, gate)
         opinion, previous = opinion_on(tx, gate.project, view.commit), _previous_revision(tx, gate)
+        _, objection = standing_approval(tx, fleet.config.projects.get(gate.project), gate)
     assessment, (title, text) = Assessment.of(gate), editable_text(gate)
     detail = GateDetail(
         gate=view,
@@ -150,11 +155,16 @@ def show(fleet: Fleet, caller: Caller, params: OneGate) -> GateDetail:
         check_log=gate.check_log,
         title=title,
         text=text,
-        entries=[BatchEntry(number=number, **entry) for number, entry in enumerate(batch_of(gate), start=1)],
+        entries=[
+            BatchEntry(
+                number=number, title=entry["title"], body=entry["body"], labels=entry.get("labels", [])
+            )
+            for number, entry in enumerate(batch_of(gate), start=1)
+        ],
         can_merge=gate.payload.get("merge") is False,
         secrets=assessment.secrets,
         base_moved=assessment.base_moved,
-        notes=assessment.notes,
+        notes=assessment.notes + ([f"Not approved in advance: {objection}."] if objection else []),
         second_opinion=opinion,
         diff=gate.payload.get("diff", ""),
     )
@@ -175,8 +185,12 @@ def approve(fleet: Fleet, caller: Caller, params: Approval) -> Decided:
     with fleet.store.write() as tx:
         amend(tx, gate_by_id(tx, params.gate), params)
         gate = decide(fleet, tx, params.gate, "approved", caller.name)
+    client_of(fleet).try_again_now()
     try:
         gate = perform(fleet, gate)
+    except NotYet as wait:
+        with fleet.store.read() as tx:
+            return Decided(gate=gate_view(tx, gate), waiting=str(wait))
     except Refusal as error:
         raise Refusal(
             f"g{gate.id} is approved but not yet delivered; the daemon keeps trying. {error}"
@@ -184,7 +198,8 @@ def approve(fleet: Fleet, caller: Caller, params: Approval) -> Decided:
     if gate.state != "performed":
         raise Refusal(f"g{gate.id} was not performed. {gate.failure}", category="writeRefused")
     with fleet.store.read() as tx:
-        return Decided(gate=gate_view(tx, gate), branch=gate.result.get("branch"), url=gate.result.get("url"))
+        shown = {name: gate.result.get(name) for name in ("branch", "url", "waiting")}
+        return Decided(gate=gate_view(tx, gate), **shown)
 
 
 @action("gates.revise", callers=[OPERATOR], writes=True)

@@ -8,7 +8,7 @@ from shiftboss.config.fields import OneOrMore, Table
 
 Level = Literal["branch", "push", "pr", "merge"]
 ProposalClass = Literal[
-    "implement", "pr_maintain", "comment", "file_issue", "review", "ready_pr", "merge", "roster"
+    "implement", "pr_maintain", "comment", "file_issue", "review", "ready_pr", "merge", "roster", "tickets"
 ]
 MergeMethod = Literal["squash", "merge", "rebase"]
 

@@ -13,6 +13,8 @@ from shiftboss.store.tables.proposals import proposals
 # GitHub's own limits.
 MAX_TITLE = 256
 MAX_BODY = 65_536
+# The key that holds the entries, by class.
+_BATCHES = {"file_issue": "issues", "tickets": "tickets"}
 _WITH_TEXT = ("implement", "comment", "review")
 
 
@@ -33,7 +35,7 @@ def editable_text(gate: Row) -> tuple[str | None, str | None]:
 
 
 def batch_of(gate: Row) -> list[dict[str, Any]]:
-    return gate.payload["issues"] if gate.class_name == "file_issue" else []
+    return gate.payload[_BATCHES[gate.class_name]] if gate.class_name in _BATCHES else []
 
 
 def amend(tx: Tx, gate: Row, wanted: Amendments) -> None:
@@ -50,7 +52,8 @@ def amend(tx: Tx, gate: Row, wanted: Amendments) -> None:
             raise InvalidInput(f"g{gate.id} was already approved as it stood.", category="alreadyDecided")
         return
     if wanted.drop:
-        payload["issues"] = _without(gate, wanted.drop)
+        kept = _without(gate, wanted.drop)
+        payload[_BATCHES[gate.class_name]] = kept
     if not wanted.allow_secrets:
         _refuse_secrets(gate, payload)
     if payload != gate.payload:

@@ -42,8 +42,9 @@ class Assessment(Value):
     secrets: list[FoundSecret] = []
     base_moved: BaseState | None = None
     notes: list[str] = []
-    # The target branch's tip when this was made.
+    # What it was made from: the target branch's tip, and a digest of the project's settings.
     tip: str | None = None
+    settings: str | None = None
 
     @classmethod
     def of(cls, proposal: Row) -> "Assessment":

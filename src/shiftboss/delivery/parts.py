@@ -1,9 +1,45 @@
-from shiftboss.delivery import checks, gates, implement, performing
+from shiftboss.delivery import (
+    assessing,
+    authority,
+    checks,
+    gate_signals,
+    grants,
+    implement,
+    performing,
+    second_opinion,
+)
+from shiftboss.delivery.forge import access, importing, pulls, watch, writes
 from shiftboss.fleet.seams import Parts
 
 PARTS = Parts(
-    performers=[implement.Implement()],
-    reconcilers=[checks.check_proposals, performing.perform_approved],
-    signal_sources=[gates.gate_signals],
-    explainers=[gates.explain_gates],
+    thread_kinds=[second_opinion.OpinionKind()],
+    performers=[
+        implement.Implement(),
+        implement.Maintain(),
+        writes.Comment(),
+        writes.FileIssues(),
+        writes.Review(),
+        writes.MarkReady(),
+        writes.Merge(),
+        grants.Grant(),
+    ],
+    reconcilers=[
+        checks.check_proposals,
+        assessing.assess_proposals,
+        authority.approve_open_gates,
+        performing.perform_approved,
+        watch.watch_pulls,
+        importing.import_issues,
+    ],
+    signal_sources=[
+        gate_signals.gate_signals,
+        pulls.pull_signals,
+        access.trouble_signals,
+        grants.refusal_signals,
+    ],
+    explainers=[gate_signals.explain_gates, pulls.explain_pulls],
+    examiners=[access.examine_github],
+    spec_editors=[second_opinion.confine_reviewer],
+    run_observers=[grants.park_for_grant, second_opinion.give_up_quietly],
+    decision_observers=[grants.tell_of_denial],
 )

@@ -1,33 +1,99 @@
 """Perform approved proposals. The approval is the recorded intent; a performer looks before it repeats."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
 import sqlalchemy as sa
 
 from shiftboss.delivery.proposals import record
 from shiftboss.fleet.core import Fleet
+from shiftboss.github.errors import Declined, NotNow
+from shiftboss.model.errors import Refusal, Unavailable
 from shiftboss.model.files import locked
-from shiftboss.store.database import Row
+from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.proposals import proposals
 
 
-def perform_approved(fleet: Fleet) -> None:
+class Bounced(Refusal):
+    """It cannot be done as things stand, so it returns to its gate, where only the operator can pass it."""
+
+
+class Obsolete(Refusal):
+    """What was approved no longer exists, as when a pull request's head has moved."""
+
+
+class NotYet(Unavailable):
+    """It stays approved, and is tried again at the next poll."""
+
+
+class _Postponed(dict[int, float]):
+    pass
+
+
+def perform_approved(fleet: Fleet) -> float | None:
     with fleet.store.read() as tx:
         approved = tx.all(sa.select(*proposals.c["id", "project"]).where(proposals.c.state == "approved"))
+    postponed = fleet.memory(_Postponed)
     for proposal in approved:
-        fleet.tasks.spawn(f"performing g{proposal.id}", perform, fleet, proposal)
+        if postponed.get(proposal.id, 0) <= tx.now:
+            fleet.tasks.spawn(f"performing g{proposal.id}", _perform_or_postpone, fleet, proposal)
+    return min((until for each in approved if (until := postponed.get(each.id, 0)) > tx.now), default=None)
+
+
+def project_turn(fleet: Fleet, project: str | None) -> AbstractContextManager[int]:
+    """One write at a time for each project, whether the approving command or the daemon does it."""
+    return locked(fleet.home.root / "locks" / f"perform-{project}")
 
 
 def perform(fleet: Fleet, approved: Row) -> Row:
-    """One at a time for each project, so that the approving command and the daemon never both do it."""
-    with locked(fleet.home.root / "locks" / f"perform-{approved.project}"):
+    with project_turn(fleet, approved.project):
         with fleet.store.read() as tx:
             proposal = tx.get(proposals, approved.id)
         if proposal.state != "approved":
             return proposal
         performer = fleet.performers[proposal.class_name]
-        result = performer.perform(fleet, proposal)
+        try:
+            result = performer.perform(fleet, proposal)
+        except (Bounced, Declined, Obsolete) as refusal:
+            with fleet.store.write() as tx:
+                return _give_up(tx, proposal, refusal)
         with fleet.store.write() as tx:
-            tx.update(proposals, proposal.id, state="performed", result=result)
+            tx.update(proposals, proposal.id, state="performed", result=result, failure=None)
             proposal = tx.get(proposals, proposal.id)
-            record(tx, proposal, "proposal.performed", "Delivered", result=result)
+            what = "Delivered" if "commit" in proposal.payload else "Performed"
+            record(tx, proposal, "proposal.performed", what, result=result, decidedBy=proposal.decided_by)
             performer.performed(fleet, tx, proposal)
         return proposal
+
+
+def intent(fleet: Fleet, proposal: Row, look: Callable[[], Any]) -> Any:
+    """What `look` returned before the first attempt, so that a later one can tell what is its own doing."""
+    if proposal.intent:
+        return proposal.intent["before"]
+    before = look()
+    with fleet.store.write(quiet=True) as tx:
+        tx.update(proposals, proposal.id, intent={"before": before})
+    return before
+
+
+def _perform_or_postpone(fleet: Fleet, approved: Row) -> None:
+    postponed = fleet.memory(_Postponed)
+    try:
+        perform(fleet, approved)
+        postponed.pop(approved.id, None)
+    except NotNow as wait:
+        postponed[approved.id] = wait.until
+    except NotYet:
+        postponed[approved.id] = fleet.clock() + fleet.config.github.poll_every
+
+
+def _give_up(tx: Tx, proposal: Row, refusal: Refusal) -> Row:
+    if isinstance(refusal, Obsolete):
+        tx.update(proposals, proposal.id, state="refused", failure=str(refusal))
+        record(tx, proposal, "proposal.refused", f"Refused ({refusal})")
+    else:
+        undecided = {"decided_by": None, "decided_at": None, "reason": None}
+        tx.update(proposals, proposal.id, state="assessing", failure=str(refusal), **undecided)
+        record(tx, proposal, "proposal.failed", "Could not be performed", failure=str(refusal))
+    return tx.get(proposals, proposal.id)

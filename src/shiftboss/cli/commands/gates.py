@@ -8,12 +8,13 @@ from shiftboss.cli.output import Data, ago, cli_command, say, session, table
 @cli_command()
 @click.argument("gate", required=False)
 @click.option("--project", help="Only this project's.")
-def command(gate: str | None, project: str | None) -> Data:
+@click.option("--since", is_flag=True, help="Show only what has changed since the last revision.")
+def command(gate: str | None, project: str | None, since: bool) -> Data:
     """List the open gates, or show one with its diff."""
     if gate:
         detail = call("gates.show", gate=gate)
         if not session.json:
-            click.echo(render_gate(detail), nl=False)
+            click.echo(render_gate(detail, since_revision=since), nl=False)
         return detail
     data = call("gates.list", project=project)
     rows = [
@@ -22,6 +23,7 @@ def command(gate: str | None, project: str | None) -> Data:
             g["project"] or "-",
             g["class"],
             check_summary(g),
+            g["risk"]["level"] if g["risk"] else "-",
             cost_summary(g),
             ago(g["createdAt"]),
             g["title"],
@@ -29,7 +31,7 @@ def command(gate: str | None, project: str | None) -> Data:
         for g in data["gates"]
     ]
     if rows:
-        table(("GATE", "PROJECT", "CLASS", "CHECK", "COST", "OPENED", "TITLE"), rows)
+        table(("GATE", "PROJECT", "CLASS", "CHECK", "RISK", "COST", "OPENED", "TITLE"), rows)
     else:
         say("No gate is open.")
     return data

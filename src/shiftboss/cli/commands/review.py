@@ -9,8 +9,16 @@ from shiftboss.cli.output import Data, say, warn
 from shiftboss.model.errors import Refusal
 from shiftboss.model.text import count
 
-_QUESTION = "[a]pprove, [r]evise, re[j]ect, [s]kip, [q]uit"
-_CHOICES = {"a": "approve", "r": "revise", "j": "reject", "s": "skip", "q": "quit"}
+_LABELS = {
+    "approve": "[a]pprove",
+    "merge": "approve and [m]erge",
+    "text": "edit the [t]ext",
+    "drop": "[d]rop entries",
+    "revise": "[r]evise",
+    "reject": "re[j]ect",
+    "skip": "[s]kip",
+    "quit": "[q]uit",
+}
 
 
 @click.command()
@@ -21,8 +29,9 @@ def command(context: click.Context, project: str | None) -> None:
     seen: set[str] = set()
     while unseen := [gate for gate in call("gates.list", project=project)["gates"] if gate["id"] not in seen]:
         seen.add(unseen[0]["id"])
-        _show(render_gate(call("gates.show", gate=unseen[0]["id"])))
-        choice = click.prompt(f"{unseen[0]['id']}: {_QUESTION}", value_proc=_choice)
+        detail = call("gates.show", gate=unseen[0]["id"])
+        _show(render_gate(detail))
+        choice = _ask(detail)
         if choice == "quit":
             return
         try:
@@ -47,16 +56,30 @@ def _show(text: str) -> None:
         click.echo_via_pager(text)
 
 
-def _choice(typed: str) -> str:
-    word = typed.strip().lower()
-    if word not in (*_CHOICES, *_CHOICES.values()):
-        raise click.BadParameter("type a, r, j, s or q")
-    return _CHOICES.get(word, word)
+def _ask(detail: Data) -> str:
+    applies = {
+        "merge": detail["canMerge"],
+        "text": detail["text"] is not None,
+        "drop": len(detail["entries"]) > 1,
+    }
+    labels = {word: label for word, label in _LABELS.items() if applies.get(word, True)}
+    letters = {label[label.index("[") + 1]: word for word, label in labels.items()}
+
+    def choose(typed: str) -> str:
+        word = letters.get(typed.strip().lower(), typed.strip().lower())
+        if word not in labels:
+            *most, last = letters
+            raise click.BadParameter(f"type {', '.join(most)} or {last}")
+        return word
+
+    return str(click.prompt(f"{detail['gate']['id']}: {', '.join(labels.values())}", value_proc=choose))
 
 
 def _decide(context: click.Context, gate: Data, choice: str) -> None:
-    if choice == "approve":
-        context.invoke(approve.command, gate=gate["id"])
+    if choice in ("approve", "merge", "text"):
+        context.invoke(approve.command, gate=gate["id"], merge=choice == "merge", edit=choice == "text")
+    elif choice == "drop":
+        context.invoke(approve.command, gate=gate["id"], drop=[click.prompt("Approve without which entries")])
     elif choice == "revise":
         context.invoke(revise.command, gate=gate["id"], words=[click.prompt("What should change")])
     elif choice == "reject":

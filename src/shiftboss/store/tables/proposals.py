@@ -27,6 +27,8 @@ proposals = table(
     optional("check_note", Text),
     # A `delivery.assessment.Assessment`.
     optional("assessment", Json),
+    # The grant under which its run worked.
+    optional("grant_id", sa.Integer),
     # operator, policy, or "grant g12"
     optional("decided_by", Text),
     optional("decided_at", Instant),

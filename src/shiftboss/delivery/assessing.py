@@ -1,0 +1,202 @@
+"""Assess each checked commit: its destination, its risk, its secrets, and how it sits on a base that moved."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from shiftboss.config.project import Project
+from shiftboss.delivery.assessment import Assessment, BaseState, FoundSecret, Risk
+from shiftboss.delivery.authority import present
+from shiftboss.delivery.changes import changed_files, paths_in_history, secrets_in_history
+from shiftboss.delivery.checks import check_commit
+from shiftboss.delivery.destination import Route, addressed, route_of, target_of
+from shiftboss.delivery.merging import catch_up_note, is_ancestor, trial_merge
+from shiftboss.delivery.proposals import GRANT, record, unmerged_parent
+from shiftboss.delivery.risk import raised, risk_of
+from shiftboss.delivery.second_opinion import ask_for_opinion
+from shiftboss.fleet.core import Fleet
+from shiftboss.fleet.projects import mirror_of, project_named
+from shiftboss.fleet.threads import live_run, remember, send_back
+from shiftboss.git.mirror import Mirror
+from shiftboss.git.repository import Base
+from shiftboss.model.clock import MINUTE
+from shiftboss.model.files import fingerprint
+from shiftboss.model.secrets import find_secrets
+from shiftboss.model.text import count
+from shiftboss.store.database import Row
+from shiftboss.store.tables.proposals import proposals
+from shiftboss.store.tables.work import threads
+
+MAX_CONFLICT_ROUNDS = 3
+_LOOK_AT_BASE_EVERY = 5 * MINUTE
+_LOG_KEPT = 6_000
+
+
+@dataclass
+class _Bases:
+    # By project: what its repository and settings looked like, and when to look again regardless.
+    seen: dict[str, tuple[object, float]] = field(default_factory=dict)
+
+
+def assess_proposals(fleet: Fleet) -> float | None:
+    waiting = sa.select(*proposals.c["id", "project", "state", "class_name", "thread_id"])
+    with fleet.store.read() as tx:
+        rows = tx.all(waiting.where(proposals.c.state.in_(("assessing", "open"))))
+        # A request for a grant is put to the operator once the run that made it has ended.
+        ready = [
+            row.id
+            for row in rows
+            if row.state == "assessing" and not (row.class_name == GRANT and live_run(tx, row.thread_id))
+        ]
+    for proposal_id in ready:
+        fleet.tasks.spawn(f"assessing g{proposal_id}", _assess_new, fleet, proposal_id)
+    with_gates = {
+        r.project for r in rows if r.state == "open" and r.class_name in ("implement", "pr_maintain")
+    }
+    projects = [project for name, project in fleet.config.projects.items() if name in with_gates]
+    return min((_look_when_due(fleet, project, tx.now) for project in projects), default=None)
+
+
+def base_may_have_moved(fleet: Fleet, project: str) -> None:
+    fleet.memory(_Bases).seen.pop(project, None)
+
+
+def _look_when_due(fleet: Fleet, project: Project, now: float) -> float:
+    seen, key = fleet.memory(_Bases).seen, f"comparing the gates of {project.name} with their base"
+    # Git updates a ref by renaming a file, which shows in its folder.
+    watched = ("refs/heads", "refs/remotes/origin", "config")
+    stamp = (project, [fingerprint(Path(project.path, ".git", name)) for name in watched])
+    before, due = seen.get(project.name, (None, 0))
+    if (before != stamp or due <= now) and key not in fleet.tasks.running():
+        seen[project.name] = stamp, (due := now + _LOOK_AT_BASE_EVERY)
+        fleet.tasks.spawn(key, _assess_open, fleet, project)
+    return due
+
+
+def _assess_new(fleet: Fleet, proposal_id: int) -> None:
+    with fleet.store.read() as tx:
+        proposal = tx.find(proposals, id=proposal_id, state="assessing")
+    if not proposal:
+        return
+    if "commit" not in proposal.payload:
+        present(fleet, proposal.id)
+        return
+    project = project_named(fleet, proposal.project)
+    route = route_of(fleet, project)
+    target = target_of(fleet, project, proposal.payload.get("onto"), route.level)
+    if columns := _assess(fleet, project, proposal, route, target):
+        if project.second_opinion:
+            with fleet.store.write() as tx:
+                ask_for_opinion(fleet, tx, proposal, columns["payload"]["base"])
+        present(fleet, proposal.id, **columns)
+
+
+def _assess_open(fleet: Fleet, project: Project) -> None:
+    with fleet.store.read() as tx:
+        gates = tx.all(
+            proposals.select().where(proposals.c.state == "open", proposals.c.project == project.name)
+        )
+    route, targets = route_of(fleet, project), dict[str | None, Base]()
+    for gate in (gate for gate in gates if "commit" in gate.payload and gate.assessment):
+        if (onto := gate.payload.get("onto")) not in targets:
+            targets[onto] = target_of(fleet, project, onto, route.level)
+        earlier = Assessment.of(gate)
+        if (earlier.tip, earlier.settings) == (targets[onto].commit, route.digest):
+            continue
+        if columns := _assess(fleet, project, gate, route, targets[onto]):
+            with fleet.store.write() as tx:
+                still_open = proposals.update().where(proposals.c.id == gate.id, proposals.c.state == "open")
+                if tx.change(still_open.values(columns)):
+                    record(tx, tx.get(proposals, gate.id), "gate.assessed", "Assessed again")
+
+
+def _assess(
+    fleet: Fleet, project: Project, proposal: Row, route: Route, target: Base
+) -> dict[str, Any] | None:
+    """The columns to store, or None if a conflict has sent it back."""
+    mirror, commit, base = (
+        mirror_of(fleet, project.name),
+        proposal.payload["commit"],
+        proposal.payload["base"],
+    )
+    # The operator may be reading it, so an open gate's destination changes only with their own settings.
+    settled = proposal.state == "open" and Assessment.of(proposal).settings == route.digest
+    payload = dict(proposal.payload) if settled else addressed(fleet, project, proposal, route, target)
+    fork_point = mirror.git.attempt("merge-base", target.commit, commit) or base
+    if fork_point != commit and not (
+        is_ancestor(mirror, fork_point, base) and is_ancestor(mirror, base, commit)
+    ):
+        # The agent has merged the target or moved onto it, and its commits are not the agent's work.
+        payload["base"] = base = fork_point
+    with fleet.store.read() as tx:
+        stands_on = tx.get(threads, proposal.thread_id).data.get("on")
+        parent = unmerged_parent(tx, proposal.thread_id)
+    pushes = payload["delivery"] != "branch"
+    # What a push carries besides is judged too, unless it has had a gate of its own.
+    published = fork_point if pushes and base != stands_on else base
+    secrets = secrets_in_history(mirror, published, commit)
+    description = f"{payload.get('title', '')}\n{payload.get('body', '')}"
+    secrets += [FoundSecret(kind=kind, path=None, line=line) for kind, line in find_secrets(description)]
+    assessment = Assessment(
+        risk=_risk(mirror, project, published, commit, secrets),
+        secrets=secrets,
+        notes=route.notes
+        + ([f"It stands on g{parent.id}, and is merged only after that."] if parent else []),
+        tip=target.commit,
+        settings=route.digest,
+    )
+    if published != base and (
+        carried := int(mirror.git("rev-list", "--count", base, f"^{target.commit}", "--"))
+    ):
+        below = f"Builds on {count(carried, 'commit')} that {target.name} lacks, which a push publishes too"
+        assessment.risk = raised(assessment.risk or Risk(), "elevated", below)
+    # A branch that was started elsewhere on purpose need not fit the default branch.
+    meant_for_target = base == fork_point or "repository" in payload
+    if fork_point not in (target.commit, commit) and meant_for_target and not (parent and base == stands_on):
+        assessment.base_moved = moved = _on_moved_base(fleet, project, proposal, target)
+        if not moved:
+            assessment.notes.append(f"{target.name} has moved, and git could not try a merge with it.")
+        elif moved.conflicts and _return_conflict(fleet, proposal, target, moved.conflicts):
+            return None
+    return {"payload": payload, "assessment": assessment.model_dump()}
+
+
+def _risk(mirror: Mirror, project: Project, published: str, commit: str, secrets: list[FoundSecret]) -> Risk:
+    files = changed_files(mirror, published, commit)
+    paths = {path for file in files for path in (file.path, file.renamed_from) if path}
+    risk = risk_of(paths | paths_in_history(mirror, published, commit), project)
+    if secrets:
+        risk = raised(risk, "high", f"Holds what looks like a secret: {secrets[0]}")
+    # Either can make a harmless path stand for any other.
+    if links := [file.path for file in files if file.symlink is not None or file.submodule]:
+        risk = raised(risk, "high", f"Changes a symbolic link or a submodule: {', '.join(links[:3])}")
+    return risk
+
+
+def _on_moved_base(fleet: Fleet, project: Project, proposal: Row, target: Base) -> BaseState | None:
+    merge = trial_merge(mirror_of(fleet, project.name), target.commit, proposal.payload["commit"])
+    if not merge:
+        return None
+    state = BaseState(name=target.name, commit=target.commit, conflicts=merge.conflicts)
+    if merge.commit:
+        uid = f"{proposal.uid}-{merge.commit[:8]}"
+        if result := check_commit(fleet, project, uid, merge.commit, target.commit):
+            state.check, state.check_log = "passed" if result.passed else "failed", result.log[-_LOG_KEPT:]
+        fleet.machine_for(project.name).discard_check(uid)
+    return state
+
+
+def _return_conflict(fleet: Fleet, proposal: Row, target: Base, conflicts: list[str]) -> bool:
+    with fleet.store.write() as tx:
+        thread = tx.get(threads, proposal.thread_id)
+        rounds = thread.data.get("conflicts", [])
+        if thread.state != "active" or target.commit in rounds or len(rounds) >= MAX_CONFLICT_ROUNDS:
+            return False
+        if tx.find(proposals, id=proposal.id, state=proposal.state):
+            tx.update(proposals, proposal.id, state="superseded")
+            record(tx, proposal, "proposal.conflict", f"Conflicts with {target.name}", conflicts=conflicts)
+            remember(tx, thread.id, conflicts=[*rounds, target.commit])
+            send_back(tx, thread.id, "conflict", "daemon", catch_up_note(target, conflicts))
+        return True
