@@ -35,6 +35,8 @@ def install(target: str, force: bool, project: str | None) -> Data:
 
 
 def _install_in_project(project: str, force: bool) -> Data:
-    installed = call("backlog.install_skills", project=project, cwd=os.getcwd())
-    say(str(installed))
+    installed = call("backlog.install_skills", project=project, cwd=os.getcwd(), force=force)
+    for skill in installed["skills"]:
+        say(f"{'Up to date:' if skill['was'] == 'current' else 'Installed'} {skill['path']}")
+    say("Commit .agents/skills and .claude/skills to share them.")
     return installed
