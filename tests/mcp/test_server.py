@@ -75,7 +75,6 @@ def test_only_a_known_token_from_this_machine_gets_in(world):
     assert post(world, token, Origin="https://example.invalid")[0] == 403
     assert post(world, token, Origin="http://[")[0] == 403
     assert post(world, token, Host="example.invalid")[0] in (400, 403, 421)
-    assert post(world, token, "{")[0] == 400
     assert post(world, token, Origin=world.fleet.url)[0] == 200
 
 
@@ -160,7 +159,35 @@ def test_a_run_keeps_its_tools_when_the_daemon_is_killed_and_restarted(world, re
     assert "before" in view.read_text()
 
 
-def test_the_daemon_starts_without_the_sdk():
+def request(method, **params):
+    return json.dumps({"jsonrpc": "2.0", "id": "x", "method": method, "params": params})
+
+
+def test_malformed_messages_get_the_protocols_own_errors(world):
+    def code(body, **headers):
+        status, text = post(world, operator_token(world), body, **headers)
+        return status, text and json.loads(text)["error"]["code"]
+
+    assert code("{") == code("[" * 100_000) == code(b"\xff") == (400, -32700)
+    assert code(f"[{LIST}]") == code("{}") == code(LIST.replace("1", "null")) == (400, -32600)
+    assert code(LIST, **{"MCP-Protocol-Version": "1999-01-01"}) == (400, -32600)
+    assert code(request("resources/list")) == (200, -32601)
+    assert code(request("tools/call")) == code(request("tools/call", name="x", arguments=[])) == (200, -32602)
+    assert code('{"jsonrpc": "2.0", "method": "notifications/initialized"}') == (202, "")
+    assert code(" " * (4 * 2**20 + 1)) == (413, -32600)
+
+
+@pytest.mark.parametrize(("asked", "agreed"), [("2025-03-26", "2025-03-26"), ("2099-01-01", "2025-11-25")])
+def test_the_handshake_agrees_on_a_version_and_there_is_no_stream(world, asked, agreed):
+    _, text = post(world, operator_token(world), request("initialize", protocolVersion=asked))
+    connection = HTTPConnection(world.fleet.url.removeprefix("http://"))
+    connection.request("GET", "/mcp")
+
+    assert json.loads(text)["result"]["protocolVersion"] == agreed
+    assert connection.getresponse().status == 405
+
+
+def test_the_daemon_loads_neither_the_sdk_nor_apprise():
     code = (
         "import sys, shiftboss.daemon.serve as s; s.all_actions(); "
         "print([name for name in ('mcp', 'mcp_types', 'apprise') if name in sys.modules])"

@@ -1,6 +1,7 @@
 """Questions for the operator. They block nothing, except one with which a thread has ended its run."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.inbox import deliver
@@ -23,7 +24,7 @@ def put_question(tx: Tx, agent: str, project: str | None, question: str, replies
     if len(waiting) >= MAX_OPEN:
         listed = "; ".join(f"a{row.id}: {first_line(row.question)}" for row in waiting)
         raise Unavailable(f"You have {len(waiting)} open questions, which is the limit ({listed})")
-    about = {"agent": agent, "project": project}
+    about: dict[str, Any] = {"agent": agent, "project": project}
     row = tx.insert(asks, question=question, replies=list(replies), created_at=tx.now, **about)
     tx.record("ask.opened", f"{agent} asks: {first_line(question)}", ask=f"a{row.id}", **about)
     return row

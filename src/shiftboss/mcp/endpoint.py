@@ -1,56 +1,53 @@
-"""`/mcp`: find out who is calling, and serve them their own tools."""
+"""`/mcp`, over streamable HTTP: find out who is calling, and serve them their own tools."""
 
 import hmac
-import importlib
-from functools import partial
+import json
+from typing import Any
 from urllib.parse import urlsplit
 
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
+from starlette.requests import Request
+from starlette.responses import Response
 from starlette.routing import Route
-from starlette.types import Receive, Scope, Send
 
 from shiftboss.actions.registry import Caller
 from shiftboss.fleet.core import Fleet
-from shiftboss.mcp.runs import PATH, PROTOCOL_MODULE, caller_with_token
-from shiftboss.mcp.tools import call_tool, list_tools
+from shiftboss.mcp.messages import INVALID_REQUEST, answer, error
+from shiftboss.mcp.runs import PATH, caller_with_token
 from shiftboss.store.database import StoreUnavailable
 
-
-class _Endpoint:
-    def __init__(self, fleet: Fleet, operator_token: str) -> None:
-        self.fleet = fleet
-        self.operator_token = operator_token
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        caller = await run_in_threadpool(self._admit, Headers(scope=scope))
-        if not isinstance(caller, Caller):
-            await caller(scope, receive, send)
-            return
-        protocol = await run_in_threadpool(importlib.import_module, PROTOCOL_MODULE)
-        server = protocol.tool_server(
-            partial(list_tools, self.fleet, caller), partial(call_tool, self.fleet, caller)
-        )
-        await protocol.answer_http(server, scope, receive, send)
-
-    def _admit(self, headers: Headers) -> Caller | JSONResponse:
-        if "origin" in headers and not _is_loopback(headers["origin"]):
-            return _refusal(403, "Pages of other sites may not call this server.")
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and token:
-            if hmac.compare_digest(token.encode(), self.operator_token.encode()):
-                return Caller("operator", "mcp")
-            try:
-                if caller := caller_with_token(self.fleet, token):
-                    return caller
-            except StoreUnavailable as error:
-                return _refusal(503, f"{error} Call again in a moment.")
-        return _refusal(401, "Send the operator's token, or that of a live run, as a bearer token.")
+MAX_REQUEST_BYTES = 4 * 1024 * 1024
 
 
 def mcp_route(fleet: Fleet, operator_token: str) -> Route:
-    return Route(PATH, _Endpoint(fleet, operator_token))
+    def identify(authorization: str) -> Caller | None:
+        scheme, _, token = authorization.partition(" ")
+        if scheme.lower() != "bearer" or not token:
+            return None
+        if hmac.compare_digest(token.encode(), operator_token.encode()):
+            return Caller("operator", "mcp")
+        return caller_with_token(fleet, token)
+
+    async def serve(request: Request) -> Response:
+        headers = request.headers
+        if "origin" in headers and not _is_loopback(headers["origin"]):
+            return _refusal(403, "Pages of other sites may not call this server.")
+        try:
+            caller = await run_in_threadpool(identify, headers.get("authorization", ""))
+        except StoreUnavailable as trouble:
+            return _refusal(503, f"{trouble} Call again in a moment.")
+        if not caller:
+            return _refusal(401, "Send the operator's token, or that of a live run, as a bearer token.")
+        body = bytearray()
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_REQUEST_BYTES:
+                return _refusal(413, f"The request is larger than {MAX_REQUEST_BYTES >> 20} MiB.")
+        version = headers.get("mcp-protocol-version")
+        return _response(*await run_in_threadpool(answer, fleet, caller, bytes(body), version))
+
+    # There are no streams to GET and no sessions to DELETE, which 405 tells a client.
+    return Route(PATH, serve, methods=["POST"])
 
 
 def _is_loopback(origin: str) -> bool:
@@ -60,6 +57,12 @@ def _is_loopback(origin: str) -> bool:
         return False
 
 
-def _refusal(status: int, message: str) -> JSONResponse:
-    error = {"jsonrpc": "2.0", "id": None, "error": {"code": -32600, "message": message}}
-    return JSONResponse(error, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
+def _refusal(status: int, text: str) -> Response:
+    return _response(status, error(INVALID_REQUEST, text))
+
+
+def _response(status: int, message: dict[str, Any] | None) -> Response:
+    if message is None:
+        return Response(status_code=status)
+    challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    return Response(json.dumps(message), status, challenge, "application/json")

@@ -1,9 +1,7 @@
 """A run and its tools: the token that is its identity, and what to do when its CLI refuses to call them."""
 
 import hashlib
-import importlib
 import secrets
-import sys
 
 import sqlalchemy as sa
 
@@ -11,7 +9,7 @@ from shiftboss.actions.registry import Caller
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.obstacles import clear, obstruct
 from shiftboss.model.clock import DAY
-from shiftboss.model.runs import Outcome, Tally
+from shiftboss.model.runs import Outcome
 from shiftboss.model.specs import RunSpec, Tools
 from shiftboss.model.text import first_line
 from shiftboss.providers.base import MCP_SERVER
@@ -21,7 +19,6 @@ from shiftboss.store.tables.work import runs
 from shiftboss.team.notebook.excerpt import has_tools
 
 PATH = "/mcp"
-PROTOCOL_MODULE = "shiftboss.mcp.protocol"
 _LIKELY_RULES = {
     "codex": f"an approval rule for the MCP server `{MCP_SERVER}` in Codex's managed configuration",
     "claude": f"a permissions.deny or permissions.ask rule for mcp__{MCP_SERVER}, "
@@ -47,13 +44,6 @@ def caller_with_token(fleet: Fleet, token: str) -> Caller | None:
         return None
     role = getattr(agent, "base_role", agent.role)
     return Caller("agent", "mcp", agent.name, role, run.id, run.thread_id, run.project or agent.project)
-
-
-def load_sdk_while_cli_boots(fleet: Fleet, tx: Tx, run: Row, tally: Tally) -> None:
-    """Any earlier, and the import would compete with starting the daemon or the run."""
-    # The scripted agent does not connect until it calls a tool.
-    if PROTOCOL_MODULE not in sys.modules and run.provider != "scripted":
-        fleet.tasks.spawn("loading the MCP server", importlib.import_module, PROTOCOL_MODULE)
 
 
 def notice_denials(fleet: Fleet, tx: Tx, run: Row, outcome: Outcome) -> None:

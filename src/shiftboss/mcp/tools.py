@@ -1,13 +1,14 @@
 """Actions as tools: their names, their descriptions, and what a refusal tells the agent to do next."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from shiftboss.actions.registry import Action, Caller, all_actions, invoke_discreetly
 from shiftboss.actions.schemas import input_schema
 from shiftboss.fleet.core import Fleet
 from shiftboss.model.errors import Refusal, UnknownTarget
+from shiftboss.model.text import storable
 
 _NEXT_STEPS = {
     "invalidInput": "Nothing was changed. Correct the arguments and call again.",
@@ -54,12 +55,11 @@ def call_tool(fleet: Fleet, caller: Caller, name: str, arguments: Mapping[str, A
     return result.model_dump(mode="json", exclude_none=caller.kind == "agent")
 
 
-def tool_result(answer: dict[str, Any] | Refusal) -> dict[str, Any]:
-    if isinstance(answer, Refusal):
-        step = _BY_CATEGORY.get(answer.category) or _NEXT_STEPS.get(
-            answer.outcome, _NEXT_STEPS["unavailable"]
-        )
-        text = f"{answer.category}: {str(answer).rstrip('.')}. {step}"
-    else:
-        text = json.dumps(answer, ensure_ascii=False, separators=(",", ":"))
-    return {"content": [{"type": "text", "text": text}], "isError": isinstance(answer, Refusal)}
+def tool_result(call: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    try:
+        text, failed = json.dumps(call(), ensure_ascii=False, separators=(",", ":")), False
+    except Refusal as refusal:
+        usual = _NEXT_STEPS.get(refusal.outcome, _NEXT_STEPS["unavailable"])
+        cause = str(refusal).rstrip(".")
+        text, failed = f"{refusal.category}: {cause}. {_BY_CATEGORY.get(refusal.category, usual)}", True
+    return {"content": [{"type": "text", "text": storable(text)}], "isError": failed}

@@ -16,11 +16,9 @@ _KEY_SCHEMA = {
 @click.command()
 def command() -> int:
     """Serve the safe actions as MCP tools over stdio, for an outside agent."""
-    import anyio
+    from shiftboss.mcp.stdio import serve_stdio
 
-    from shiftboss.mcp.protocol import answer_stdio, tool_server
-
-    anyio.run(answer_stdio, tool_server(_list_tools, _call_tool))
+    serve_stdio(_list_tools, _call_tool)
     return 0
 
 
