@@ -1,0 +1,1 @@
+"""Subject documents: folders of Markdown that outlive the agents who work on them."""
