@@ -42,7 +42,7 @@ def report(what, value, unit=""):
     print(f"  {what:<58}{value:>10,.{2 if value < 10 else 0}f} {unit}", flush=True)
 
 
-def timed(function, *args, **params):
+def timed(function, /, *args, **params):
     start = time.perf_counter()
     function(*args, **params)
     return time.perf_counter() - start
@@ -52,7 +52,7 @@ def run_cli(*args):
     subprocess.run([SHIFTBOSS, *args], check=True, stdout=subprocess.DEVNULL)
 
 
-def until_agent_starts(calls, function, *args, **params):
+def until_agent_starts(calls, function, /, *args, **params):
     """From the call to the moment that the agent's process notes. Polling would take CPU from both."""
     before, start = len(calls()), time.time()
     function(*args, **params)
@@ -66,7 +66,8 @@ def wait_until_idle(timeout=90):
     def idle():
         time.sleep(0.3)
         status = call("fleet.status")
-        return not status["waiting"] and all(signal["group"] != "working" for signal in status["signals"])
+        busy = any(signal["group"] == "working" for signal in status["signals"])
+        return not busy and (not status["waiting"] or any(s["kind"] == "paused" for s in status["signals"]))
 
     eventually(idle, timeout)
 
