@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 
 from shiftboss.daemon.address import claim
 from shiftboss.model.home import Home
@@ -11,6 +12,8 @@ def run_daemon(home: Home, port: int | None) -> None:
     listener = claim(home, port)
     os.chdir("/")
     gc.disable()
+    # A thread that starts a run waits on many short processes, and must get its turn back after each.
+    sys.setswitchinterval(0.0005)
     from shiftboss.daemon.serve import serve
 
     serve(home, listener)

@@ -1,11 +1,14 @@
 """The one loop. It sleeps until something changes or falls due, then runs every reconciler."""
 
 import math
+import time
 
+from shiftboss.fleet.admission import start_due_wakes
 from shiftboss.fleet.core import Fleet
 
 # Watches are looked at this often. It also bounds how late a laptop's sleep is noticed.
 TICK = 0.5
+_BURST = 0.1
 _LONGEST_REST = 60
 
 
@@ -20,10 +23,18 @@ class Dispatcher:
         fleet = self.fleet
         while not fleet.stopping.is_set():
             if self.needs_pass():
+                self._admit_eagerly()
                 self.make_pass()
             if fleet.draining and not fleet.tasks.running() and not fleet.stirred.is_set():
                 fleet.stopping.set()
             fleet.stirred.wait(min(TICK, max(0, self._due - fleet.clock())))
+
+    def _admit_eagerly(self) -> None:
+        """Changes come in bursts. Runs start at once; everything else is done once for the whole burst."""
+        fleet, end = self.fleet, time.monotonic() + _BURST
+        while fleet.stirred.wait(max(0, end - time.monotonic())) and time.monotonic() < end:
+            fleet.stirred.clear()
+            fleet.tasks.guard(_name(start_due_wakes), start_due_wakes, fleet)
 
     def needs_pass(self) -> bool:
         fleet = self.fleet
