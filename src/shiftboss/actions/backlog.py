@@ -17,6 +17,7 @@ from shiftboss.store.tables.conditions import feed
 from shiftboss.store.tables.work import threads
 
 _MOST_WRITES_BY_A_THREAD = 25
+_AGENTS_WRITES = ("ticket.added", "plan.written", "queue.added")
 
 
 class Where(Value):
@@ -88,7 +89,7 @@ def granted(name: str, *roles: str) -> Unless:
 
 def refuse_flood(fleet: Fleet, caller: Caller) -> None:
     if caller.kind == AGENT:
-        own = feed.select().where(feed.c.thread_id == caller.thread_id, feed.c.kind.like("backlog.%"))
+        own = feed.select().where(feed.c.thread_id == caller.thread_id, feed.c.kind.in_(_AGENTS_WRITES))
         with fleet.store.read() as tx:
             if len(tx.all(own)) >= _MOST_WRITES_BY_A_THREAD:
                 raise Forbidden(f"One beat may change the backlog {_MOST_WRITES_BY_A_THREAD} times.")
@@ -98,7 +99,7 @@ def record_write(desk: Desk, caller: Caller, kind: str, headline: str, **payload
     if desk.project:
         with desk.fleet.store.write() as tx:
             thread = tx.find(threads, id=caller.thread_id) if caller.thread_id else None
-            tx.record(f"backlog.{kind}", headline, thread, project=desk.name, by=caller.name, **payload)
+            tx.record(kind, headline, thread, project=desk.name, by=caller.name, **payload)
 
 
 @action("backlog.sync", callers=[OPERATOR], writes=True)
@@ -136,5 +137,5 @@ def resolve(fleet: Fleet, caller: Caller, params: Resolution) -> Written:
             snapshot.write(copy, None)
 
     desk.change(f"resolve {conflicting_path(copies[0])}", settle)
-    record_write(desk, caller, "resolved", f"Settled the conflict over {conflicting_path(copies[0])}")
+    record_write(desk, caller, "backlog.resolved", f"Settled the conflict over {conflicting_path(copies[0])}")
     return Written.model_validate(outcome(desk))

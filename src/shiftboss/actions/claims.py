@@ -103,7 +103,7 @@ def close(fleet: Fleet, caller: Caller, params: TicketRelease) -> Closed:
 
     path = desk.change(f"close {params.ticket}", write)
     desk.call_off(tickets.queue_key(path))
-    record_write(desk, caller, "ticket_closed", f"Closed {tickets.stem(path)}", ticket=path)
+    record_write(desk, caller, "ticket.removed", f"Closed {tickets.stem(path)}", ticket=path)
     return Closed.model_validate({"ticket": path, **outcome(desk)})
 
 
@@ -138,7 +138,7 @@ def _claim(desk: Desk, caller: Caller, params: Taking, find: _Target) -> Claimed
         return target, held
 
     target, held = desk.change(f"claim {_named(params)}", write, push="or_fail")
-    record_write(desk, caller, "claimed", f"{holder} has claimed {target}")
+    record_write(desk, caller, "claim.taken", f"{holder} has claimed {target}")
     return Claimed.model_validate({"target": target, "holder": holder, "until": held.until, **outcome(desk)})
 
 
@@ -162,7 +162,7 @@ def _release(desk: Desk, caller: Caller, params: Forcing, find: _Target) -> Clai
 
     target, holder = desk.change(f"release {_named(params)}", write)
     if holder:
-        record_write(desk, caller, "released", f"Released {holder}'s claim on {target}")
+        record_write(desk, caller, "claim.released", f"Released {holder}'s claim on {target}")
     return Claimed.model_validate({"target": target, "holder": holder, **outcome(desk)})
 
 

@@ -110,7 +110,7 @@ def add(fleet: Fleet, caller: Caller, params: NewEntry) -> Placed:
         desk.finish_ending(entry.key)
         entry, is_new = desk.change(subject, write, automatic=caller.kind == AGENT)
     if is_new and caller.kind == AGENT:
-        record_write(desk, caller, "queued", f"Triaged: {entry.title}", ticket=entry.ticket)
+        record_write(desk, caller, "queue.added", f"Triaged: {entry.title}", ticket=entry.ticket)
     return _placed(desk, entry.key, changed=is_new)
 
 
@@ -129,7 +129,7 @@ def done(fleet: Fleet, caller: Caller, params: OneEntry) -> Removed:
 
     entry = desk.change(f"queue done: {params.entry}", write)
     desk.call_off(entry.key)
-    record_write(desk, caller, "dequeued", f"Out of the queue: {first_line(entry.title)}")
+    record_write(desk, caller, "queue.removed", f"Out of the queue: {first_line(entry.title)}")
     return Removed.model_validate({"text": storable(entry.text), "title": entry.title, **outcome(desk)})
 
 

@@ -137,7 +137,7 @@ def stop(fleet: Fleet, caller: Caller, params: OneRun) -> RunView:
     with fleet.store.read() as tx:
         run = run_by_id(tx, params.run)
     if run.status == "running":
-        fleet.runner.stop(run.uid)
+        fleet.machine(run.machine).stop(run.uid)
     return RunView.model_validate(run)
 
 

@@ -185,7 +185,7 @@ def add(fleet: Fleet, caller: Caller, params: NewTicket) -> Changed:
 
     path = desk.change(f"ticket add: {title}", write, automatic=caller.kind == AGENT)
     record_write(
-        desk, caller, "ticket_added", f"New ticket: {title}", ticket=path, **_payload(caller, params.text)
+        desk, caller, "ticket.added", f"New ticket: {title}", ticket=path, **_payload(caller, params.text)
     )
     return changed(desk, path)
 
@@ -216,7 +216,7 @@ def import_list(fleet: Fleet, caller: Caller, params: Import) -> Imported:
         return paths
 
     paths = desk.change(f"ticket add: {count(len(items), 'ticket')}", write)
-    record_write(desk, caller, "tickets_added", f"{count(len(paths), 'new ticket')} from a list")
+    record_write(desk, caller, "ticket.added", f"{count(len(paths), 'new ticket')} from a list")
     return Imported.model_validate({"tickets": paths, **outcome(desk)})
 
 
@@ -245,7 +245,7 @@ def edit(fleet: Fleet, caller: Caller, params: Edit) -> Changed:
         return path
 
     path = desk.change(f"ticket edit: {params.ticket}", write)
-    record_write(desk, caller, "ticket_edited", f"Edited {tickets.stem(path)}", ticket=path)
+    record_write(desk, caller, "ticket.edited", f"Edited {tickets.stem(path)}", ticket=path)
     return changed(desk, path)
 
 
@@ -266,7 +266,12 @@ def plan(fleet: Fleet, caller: Caller, params: Plan) -> Changed:
 
     path = desk.change(f"plan {params.ticket}", write, automatic=caller.kind == AGENT)
     record_write(
-        desk, caller, "planned", f"Planned {tickets.stem(path)}", ticket=path, **_payload(caller, params.text)
+        desk,
+        caller,
+        "plan.written",
+        f"Planned {tickets.stem(path)}",
+        ticket=path,
+        **_payload(caller, params.text),
     )
     return changed(desk, path)
 

@@ -9,6 +9,7 @@ from shiftboss.git.repository import Repository
 from shiftboss.model.text import first_line
 
 _MOST_REMEMBERED = 1_000
+_MOST_READ_BY_PATH = 16
 # Never written: fast-import needs a ref's name even for a commit that is to have none yet.
 _NO_REF = "refs/shiftboss/draft"
 _once_had: set[object] = set()
@@ -33,6 +34,8 @@ class Snapshot:
         self.changes: dict[str, str | None] = {}
         # Snapshots of one tip share this, so that no file is read twice.
         self.stored = {} if stored is None else stored
+        self._listed: set[str] = set()
+        self._listing: dict[str, str] = {}
 
     def load(self, *paths: str) -> None:
         """Fetch several files at once, ahead of reading them."""
@@ -47,7 +50,14 @@ class Snapshot:
 
     def read_all(self, paths: Sequence[str]) -> dict[str, str]:
         """Those that exist at the tip. They are not remembered, as there may be thousands."""
-        found = self.repository.git.read_files(self.tip, paths) if self.tip and paths else {}
+        if not self.tip or not paths:
+            return {}
+        if len(paths) <= _MOST_READ_BY_PATH:
+            found = self.repository.git.read_files(self.tip, paths)
+        else:
+            # For each path git would search its folder again, which is quadratic.
+            objects = self._objects({path.partition("/")[0] for path in paths})
+            found = self.repository.read_blobs({path: objects[path] for path in paths if path in objects})
         return {path: decode(content) for path, content in found.items()}
 
     def write(self, path: str, text: str | None) -> None:
@@ -56,9 +66,8 @@ class Snapshot:
 
     def names(self, *folders: str) -> list[str]:
         """The paths of all files below these folders."""
-        listed = self.tip and self.repository.git("ls-tree", "-rz", "--name-only", self.tip, "--", *folders)
         inside = tuple(f"{folder}/" for folder in folders)
-        paths = dict.fromkeys((*(listed or "").split("\0"), *self.changes))
+        paths = dict.fromkeys((*self._objects(folders), *self.changes))
         return [p for p in paths if p.startswith(inside) and self.changes.get(p, "") is not None]
 
     def once_had(self, *patterns: str) -> bool:
@@ -118,6 +127,13 @@ class Snapshot:
         stream.append(b"\nget-mark :1\n" + (b"" if ref else f"reset {_NO_REF}\n\n".encode()) + b"done\n")
         # Refusing whatever is no fast-forward makes fast-import a compare-and-swap.
         return self.repository.git("fast-import", "--quiet", "--done", stdin=b"".join(stream))
+
+    def _objects(self, folders: Iterable[str]) -> dict[str, str]:
+        """At least those below these folders."""
+        if self.tip and (unlisted := set(folders) - self._listed):
+            self._listing |= self.repository.blobs(self.tip, *unlisted)
+            self._listed |= unlisted
+        return self._listing
 
 
 def _data(text: str) -> bytes:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from shiftboss.config.detect import Files, propose_commands
+from shiftboss.config.detect import Commands, Files, propose_commands
 from shiftboss.config.file import section
 from shiftboss.config.project import Project, name_in_url
 from shiftboss.fleet.core import Fleet
@@ -79,6 +79,17 @@ def locate(fleet: Fleet, name_or_path: str | None, cwd: str | None) -> tuple[Pro
     return registered(fleet, repository), repository
 
 
+def suggested_commands(repository: Repository, commit: str) -> Commands:
+    """The set-up and check commands that its files at this commit suggest."""
+    git = repository.git
+    names = git("ls-tree", "-z", "--name-only", commit).split("\0")
+    return propose_commands(
+        Files(
+            names, lambda name: git.read_files(commit, [name]).get(name, b"").decode("utf-8-sig", "replace")
+        )
+    )
+
+
 def register(
     fleet: Fleet,
     repository: Repository,
@@ -87,14 +98,8 @@ def register(
     name: str | None = None,
     settings: Mapping[str, object] | None = None,
 ) -> Project:
-    """Add it to fleet.toml, with the set-up and check commands that its files at this commit suggest."""
-    git, settings = repository.git, settings or {}
-    names = git("ls-tree", "-z", "--name-only", commit).split("\0")
-    commands = propose_commands(
-        Files(
-            names, lambda name: git.read_files(commit, [name]).get(name, b"").decode("utf-8-sig", "replace")
-        )
-    )
+    """Add it to fleet.toml, with the suggested commands."""
+    commands, settings = suggested_commands(repository, commit), settings or {}
     url = str(settings.get("url") or "")
     with fleet.config_file.edit() as document:
         fleet.refresh_config()

@@ -2,13 +2,15 @@
 
 import os
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
 from shiftboss.git.command import Git, GitError
-from shiftboss.model.errors import InvalidInput
+from shiftboss.model.errors import InvalidInput, Unavailable
 from shiftboss.model.files import fingerprint
 from shiftboss.model.text import count
 
@@ -77,6 +79,8 @@ class Repository:
                     target = _packed_tip(packed, fingerprint(packed), ref)
                 if target:
                     found[ref] = target
+            if not (directory / "HEAD").exists():
+                raise Unavailable(f"{self.path} is no longer there, or no longer a git repository")
             if all(target.isalnum() for target in found.values()):
                 return found
         listed = self.git("for-each-ref", "--format=%(refname) %(objectname)", *refs).splitlines()
@@ -90,6 +94,16 @@ class Repository:
 
     def head_fingerprints(self) -> list[object]:
         return [fingerprint(folder / "HEAD") for folder in self._worktree_folders()]
+
+    def blobs(self, commit: str, *folders: str) -> dict[str, str]:
+        """The object of each file below these folders, by its path."""
+        listed = self.git("ls-tree", "-r", "-z", commit, "--", *folders).split("\0")[:-1]
+        entries = (entry.split("\t", 1) for entry in listed)
+        return {path: about.rpartition(" ")[2] for about, path in entries if " blob " in about}
+
+    def read_blobs(self, objects: Mapping[str, str]) -> dict[str, bytes]:
+        output = BytesIO(self.git.raw("cat-file", "--batch", stdin="\n".join(objects.values()).encode()))
+        return {path: output.read(int(output.readline().split()[2]) + 1)[:-1] for path in objects}
 
     def contains(self, commit: str, ancestor: str) -> bool:
         return (

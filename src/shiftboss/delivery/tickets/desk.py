@@ -85,4 +85,4 @@ class Desk:
             tx.record("thread.withdrawn", f"{thread.title}: it left the backlog", thread)
             finish(tx, thread, "withdrawn")
         if run:
-            self.fleet.runner.stop(run.uid)
+            self.fleet.machine(run.machine).stop(run.uid)

@@ -21,7 +21,7 @@ from shiftboss.delivery.tickets.sync import sync
 from shiftboss.fleet.asks import ask_and_wait
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import mirror_of, project_named
-from shiftboss.fleet.prompts import packaged
+from shiftboss.fleet.routines.catalog import queue_routine
 from shiftboss.fleet.seams import Brief, Withdrawn
 from shiftboss.fleet.threads import leave_to_operator, update_thread
 from shiftboss.fleet.workspaces import project_workspace
@@ -46,9 +46,7 @@ class TicketKind:
     name = KIND
 
     def agents(self, config: Config, thread: Row) -> Sequence[Agent]:
-        return [
-            a for a in config.agents.values() if a.project == thread.project and "work-queue" in a.routines
-        ]
+        return [a for a in config.agents.values() if a.project == thread.project and a.works_queue]
 
     def prepare(self, fleet: Fleet, thread: Row, agent: Agent) -> Brief:
         project = project_named(fleet, thread.project)
@@ -72,7 +70,9 @@ class TicketKind:
         follow_restack(fleet, thread)
         workspace = project_workspace(fleet, project, thread.uid, thread.base, branch_name(thread))
         check = f"Your commit must pass this check: {project.check}" if project.check else ""
-        return Brief(packaged("roles/worker.md"), "\n\n".join(filter(None, (work.task, check))), workspace)
+        routine = queue_routine(fleet, agent)
+        parts = (routine and routine.body, work.task, check)
+        return Brief(agent.instructions, "\n\n".join(filter(None, parts)), workspace)
 
     def conclude(self, fleet: Fleet, tx: Tx, thread: Row, run: Row, outcome: Outcome) -> None:
         result = Result.of(outcome.tally)

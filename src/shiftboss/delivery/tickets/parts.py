@@ -6,11 +6,16 @@ from shiftboss.delivery.tickets import (
     restacking,
     sharing,
     signals,
+    sources,
     stacks,
     sync,
 )
 from shiftboss.fleet import takeover
+from shiftboss.fleet.routines.sources import register_source
 from shiftboss.fleet.seams import Parts
+
+for source in sources.SOURCES:
+    register_source(source)
 
 PARTS = Parts(
     thread_kinds=[kind.TicketKind()],
@@ -25,6 +30,7 @@ PARTS = Parts(
     watches=[sync.backlog_fingerprints, merges.default_branches],
     signal_sources=[signals.backlog_signals, sharing.sharing_signals, takeover.takeover_signals],
     explainers=[stacks.explain_stacks],
+    spec_editors=[sources.keep_curators_from_editing],
     run_observers=[records.note_card],
     decision_observers=[stacks.approve_in_order],
 )

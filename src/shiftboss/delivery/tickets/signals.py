@@ -39,7 +39,7 @@ def queue_signals(
     project: Project, index: Index, entries: Mapping[str, queue.Entry], threads: Mapping[str, Row], now: float
 ) -> Iterator[Signal]:
     """Entries that would wait for ever."""
-    name = project.name
+    name, at_work = project.name, {key for key, thread in threads.items() if thread.state != "done"}
     if problem := queue.problem(index.snapshot):
         yield _signal("unreadable_queue", name, queue.PATH, f"Correct {queue.PATH}: {problem}")
     for key, thread in threads.items():
@@ -54,7 +54,7 @@ def queue_signals(
             )
         for parent in thread.data["after"]:
             path, stem = parent["ticket"], tickets.stem(parent["ticket"])
-            is_in_hand = tickets.queue_key(path) in entries or tickets.queue_key(path) in threads
+            is_in_hand = tickets.queue_key(path) in entries or tickets.queue_key(path) in at_work
             if not (is_in_hand or parent["delivered"] or index.live_claim(claims.path_for(path), now)):
                 params, command = (
                     {"project": name, "ticket": path},

@@ -103,7 +103,7 @@ def sync(
             if tx.changed:
                 current = _open_threads(tx, project)
         for run in overtaken:
-            fleet.runner.stop(run.uid)
+            fleet.machine(run.machine).stop(run.uid)
         memory.closing = frozenset(t.id for key, t in current.items() if t.state == "done" and key in entries)
         memory.stacked = frozenset(t.id for t in current.values() if t.data.get("after") or t.data.get("on"))
         memory.delivered = {row.path: found for row in rows if (found := tickets.delivery_of(row.delivered))}
