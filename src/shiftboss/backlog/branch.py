@@ -1,6 +1,7 @@
 """The one funnel through which the agent-data branch is read and written. It needs no checkout."""
 
 import random
+import threading
 import time
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
@@ -48,6 +49,8 @@ class Branch:
         self.trouble: Unshared | None = None
         self._on_origin: str | None = None
         self._latest = Snapshot(repository, None)
+        # A reader that saw our commit before we have noted what it holds would ask git for all of that.
+        self._committing = threading.Lock()
         # The last pair of tips whose first was found to contain the second.
         self._joined: tuple[str | None, str | None] = (None, None)
         # The parent and the changed paths of each of our latest commits.
@@ -72,9 +75,10 @@ class Branch:
         return prints, self.repository.head_fingerprints() if any(prints[1:]) else None
 
     def snapshot(self) -> Snapshot:
-        tips = self.repository.tips(*self._refs())
-        if self.mode != "guest" and ASIDE_REF not in tips:
-            return self._at(tips.get(BRANCH_REF))
+        with self._committing:
+            tips = self.repository.tips(*self._refs())
+            if self.mode != "guest" and ASIDE_REF not in tips:
+                return self._at(tips.get(BRANCH_REF))
         with self._turn():
             return self._at(self._settle())
 
@@ -131,7 +135,8 @@ class Branch:
             if self.origin:
                 refuse_new_secrets(subject, snapshot.changes, snapshot.stored)
             try:
-                self._remember(snapshot, snapshot.commit(self._target(), subject, automatic=automatic))
+                with self._committing:
+                    self._remember(snapshot, snapshot.commit(self._target(), subject, automatic=automatic))
                 return result
             except GitError:
                 failures = failures + 1 if self._settle() == snapshot.tip else 0
@@ -246,6 +251,7 @@ class Branch:
 
     def _turn(self) -> AbstractContextManager[int]:
         """Our own writers take turns, so only people and other machines can race with one."""
+        self.repository.require()
         return locked(self.repository.git_directory / "shiftboss.lock")
 
 

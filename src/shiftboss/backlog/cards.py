@@ -50,10 +50,10 @@ def path_for(email: str, card: Card) -> str:
 
 def write(snapshot: Snapshot, cards: Sequence[Card]) -> None:
     email = snapshot.repository.settings().author_email
-    snapshot.load(*(path_for(email, card) for card in cards))
     for card in cards:
         text = json.dumps(card.model_dump(mode="json", exclude_none=True), indent=2, ensure_ascii=False)
-        snapshot.write(path_for(email, card), f"{text}\n")
+        # Unread, since looking one up among thousands costs more than writing it.
+        snapshot.changes[path_for(email, card)] = f"{text}\n"
 
 
 def newest_first(snapshot: Snapshot) -> list[str]:

@@ -16,8 +16,11 @@ def say_registered(name: str, settings: Data) -> None:
     say_advice("projects.suggest", project=name)
 
 
-def say_advice(action: str, **params: object) -> None:
+def say_advice(action: str, **params: object) -> Data:
     """The work is stored by now, so advice that cannot be had must not fail the command."""
+    advice: Data = {}
     with suppress(Refusal):
-        for line in call(action, **params)["lines"]:
-            say(line)
+        advice = call(action, **params)
+    for line in advice.get("lines", ()):
+        say(line)
+    return advice

@@ -63,6 +63,11 @@ class Repository:
             return usual
         return Path(self.git("rev-parse", "--path-format=absolute", "--git-common-dir"))
 
+    def require(self) -> None:
+        """A repository that was moved, or whose disk is away, must not pass for an empty one."""
+        if not (self.git_directory / "HEAD").exists():
+            raise Unavailable(f"{self.path} is no longer there, or no longer a git repository")
+
     def settings(self) -> Settings:
         files = (self.git_directory / "config", Path.home() / ".gitconfig")
         return _settings(self.path, *map(fingerprint, files), time.monotonic() // _SETTINGS_ARE_FRESH_FOR)
@@ -79,8 +84,7 @@ class Repository:
                     target = _packed_tip(packed, fingerprint(packed), ref)
                 if target:
                     found[ref] = target
-            if not (directory / "HEAD").exists():
-                raise Unavailable(f"{self.path} is no longer there, or no longer a git repository")
+            self.require()
             if all(target.isalnum() for target in found.values()):
                 return found
         listed = self.git("for-each-ref", "--format=%(refname) %(objectname)", *refs).splitlines()

@@ -7,7 +7,7 @@ from shiftboss.cli.backlog_options import read_text
 from shiftboss.cli.client import call, ensure_daemon
 from shiftboss.cli.output import Data, cli_command, say
 from shiftboss.cli.project_text import say_advice, say_registered
-from shiftboss.cli.transcript import describe_hold, follow_thread
+from shiftboss.cli.transcript import follow_thread
 from shiftboss.model.errors import InvalidInput
 
 
@@ -29,11 +29,7 @@ def command(words: tuple[str, ...], file: BinaryIO | None, now: bool, wait: bool
     queued = call("work.do", text=text, cwd=os.getcwd(), now=now or wait, **where)
     _announce(queued)
     if not wait:
-        hold = call("threads.show", thread=queued["thread"])["hold"]
-        if hold and hold["kind"] != "login_check":
-            say(f"Waiting: {describe_hold(hold)}")
-        say_advice("quota.forecast")
-        return queued | {"hold": hold}
+        return queued | {"hold": say_advice("quota.forecast", thread=queued["thread"]).get("hold")}
     thread = follow_thread(queued["thread"])
     if thread["gateState"] == "open":
         say(f"{thread['gate']} is ready. Next: shiftboss review", fg="green")

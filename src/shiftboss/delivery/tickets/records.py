@@ -26,6 +26,8 @@ from shiftboss.store.tables.work import runs, threads
 _STATUSES = {"succeeded": "done", "failed": "failed"}
 # So that a claim that cannot be renewed is not tried without pause.
 _REST = 30
+_YIELD = 1
+_UNLAUNCHED = sa.select(runs.c.project).where(runs.c.status == "running", runs.c.launched_at.is_(None))
 
 
 class _Rested(dict[str, float]):
@@ -41,10 +43,16 @@ def note_card(fleet: Fleet, tx: Tx, run: Row, outcome: Outcome) -> None:
 def keep_records(fleet: Fleet) -> float | None:
     with fleet.store.read() as tx:
         waiting = {row.project for row in tx.all(sa.select(unwritten_cards.c.project))}
-    rested, due = fleet.memory(_Rested), []
+        # Cards can wait a moment for a run that is about to make its claim.
+        starting = (
+            {row.project for row in tx.all(_UNLAUNCHED.where(runs.c.started_at > tx.now - _YIELD))}
+            if waiting
+            else set()
+        )
+    rested, due = fleet.memory(_Rested), [tx.now + _YIELD] if waiting & starting else []
     for name, project in fleet.config.projects.items():
         due.append(max(remembered(fleet, name).renew_at, min(rested.get(name, 0), tx.now + _REST)))
-        if name in waiting or due[-1] <= tx.now:
+        if name in waiting - starting or due[-1] <= tx.now:
             fleet.tasks.spawn(f"keeping the records of {name}", _keep, fleet, project)
     return min((instant for instant in due if instant > tx.now), default=None)
 
