@@ -6,6 +6,7 @@ from http.client import HTTPConnection
 import pytest
 
 from shiftboss.actions.registry import all_actions
+from shiftboss.mcp.runs import caller_with_token
 from shiftboss.mcp.tools import tool_name
 from shiftboss.model.clock import DAY
 from tests.support.tools import live_token, tool, tool_results, with_official_client
@@ -66,6 +67,18 @@ def test_a_run_sees_only_its_roles_tools_and_its_token_dies_with_it(world):
     )
     assert post(world, token)[0] == 401
     assert token.encode() not in b"".join(file.read_bytes() for file in world.home.root.glob("shiftboss.db*"))
+
+
+def test_the_operators_own_role_gets_the_tools_of_the_one_that_it_extends(world):
+    (world.home.root / "roles").mkdir()
+    (world.home.root / "roles/porter.md").write_text("---\nextends: worker\n---\nYou port code.\n")
+    world.project()
+    world.configure(agents={"site-worker": {"role": "porter", "project": "site"}})
+    world.script({"steps": [BLOCK]})
+    world.do()
+    world.settle(until=world.blocked)
+
+    assert caller_with_token(world.fleet, live_token(world)).role == "worker"
 
 
 def test_only_a_known_token_from_this_machine_gets_in(world):

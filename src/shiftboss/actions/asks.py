@@ -6,7 +6,8 @@ from pydantic import Field, model_validator
 
 from shiftboss.actions.limits import at_most
 from shiftboss.actions.registry import AGENT, OPERATOR, OUTSIDE, Caller, Nothing, action
-from shiftboss.fleet.asks import ask_by_id, close_ask, put_question
+from shiftboss.fleet.answers import close_ask
+from shiftboss.fleet.asks import ask_by_id, put_question
 from shiftboss.fleet.core import Fleet
 from shiftboss.model.errors import InvalidInput
 from shiftboss.model.values import AskId, Instant, Text, ThreadId, Value

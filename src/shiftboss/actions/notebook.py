@@ -177,7 +177,7 @@ def send(fleet: Fleet, caller: Caller, params: NewNote) -> Delivered:
         raise _unknown(fleet, params.agent)
     with fleet.store.write() as tx:
         note = inbox.deliver(fleet, tx, agent.name, "note", caller.name, params.text)
-    return Delivered(note=note.id, wakes=not inbox.ignores_notes(agent))
+    return Delivered(note=note.id, wakes=agent.on_note != "ignore")
 
 
 def _add_other_parts(tx: Tx, view: Notebook, *, private: bool) -> None:

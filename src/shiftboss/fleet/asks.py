@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from shiftboss.fleet.core import Fleet
-from shiftboss.fleet.inbox import deliver
-from shiftboss.fleet.threads import finish, leave_to_operator, send_back
-from shiftboss.model.errors import InvalidInput, Unavailable, UnknownTarget
+from shiftboss.fleet.threads import leave_to_operator
+from shiftboss.model.errors import Unavailable, UnknownTarget
 from shiftboss.model.signals import Remedy, Signal
 from shiftboss.model.text import first_line
 from shiftboss.store.database import Row, Tx
-from shiftboss.store.tables.work import asks, threads
+from shiftboss.store.tables.work import asks
 
 MAX_OPEN = 2
 
@@ -40,28 +39,6 @@ def ask_and_wait(tx: Tx, thread: Row, question: str, detail: str) -> None:
     about = {"agent": thread.agent, "project": thread.project, "thread_id": thread.id}
     tx.insert(asks, question=question, detail=detail, created_at=tx.now, **about)
     leave_to_operator(tx, thread, "needs_answer", question)
-
-
-def close_ask(fleet: Fleet, tx: Tx, ask_id: int, answer: str | None) -> Row:
-    """Answer it, or dismiss it with None. Saying the same again is harmless."""
-    ask = ask_by_id(tx, ask_id)
-    if ask.state != "open":
-        if ask.answer != answer:
-            raise InvalidInput(f"a{ask_id} was already {ask.state}.", category="alreadyDecided")
-        return ask
-    state = "dismissed" if answer is None else "answered"
-    tx.update(asks, ask.id, state=state, answer=answer, closed_at=tx.now)
-    tx.record(
-        f"ask.{state}", f"{state.title()}: {first_line(ask.question)}", agent=ask.agent, project=ask.project
-    )
-    text = f"You asked: {ask.question}\nThe answer: {answer}"
-    if ask.thread_id and answer is None:
-        finish(tx, tx.get(threads, ask.thread_id), "dismissed")
-    elif ask.thread_id:
-        send_back(tx, ask.thread_id, "answer", "operator", text)
-    elif answer is not None:
-        deliver(fleet, tx, ask.agent, "answer", "operator", text, at_once=True)
-    return tx.get(asks, ask.id)
 
 
 def open_asks(fleet: Fleet, tx: Tx) -> Iterator[Signal]:

@@ -45,7 +45,7 @@ def resolve(signals: Iterable[Signal], agents: Iterable[tuple[str, str | None]] 
 
 
 def current_signals(fleet: Fleet, tx: Tx) -> list[Signal]:
-    declared = [(a.name, a.project) for a in fleet.config.agents.values() if not getattr(a, "implied", True)]
+    declared = [(a.name, a.project) for a in fleet.config.agents.values() if not a.implied]
     found = [signal for source in fleet.parts.signal_sources for signal in _read(source, fleet, tx)]
     return resolve(found, declared)
 

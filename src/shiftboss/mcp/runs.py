@@ -42,8 +42,9 @@ def caller_with_token(fleet: Fleet, token: str) -> Caller | None:
         run = tx.first(live.where(runs.c.status == "running", runs.c.token_hash == _digest(token)))
     if not run or not (agent := fleet.config.agents.get(run.agent)):
         return None
-    role = getattr(agent, "base_role", agent.role)
-    return Caller("agent", "mcp", agent.name, role, run.id, run.thread_id, run.project or agent.project)
+    return Caller(
+        "agent", "mcp", agent.name, agent.base_role, run.id, run.thread_id, run.project or agent.project
+    )
 
 
 def notice_denials(fleet: Fleet, tx: Tx, run: Row, outcome: Outcome) -> None:

@@ -103,6 +103,27 @@ def test_a_note_that_no_model_heard_is_handed_over_again(world):
     assert world.call("notebook.read", agent="site-worker")["inbox"] == []
 
 
+def test_another_beat_that_reads_the_notes_leaves_no_wake_behind(world):
+    send(world, "while you are at it")
+    world.call("agents.beat", agent="site-worker")
+    world.settle()
+    assert world.call("fleet.status")["waiting"] == 0
+    world.advance(HOUR)
+
+    (prompt,) = prompts(world)
+    assert "while you are at it" in prompt
+
+
+def test_a_fresh_session_is_told_again_what_a_lost_one_had_read(world):
+    world.script({"steps": [{"say": "Read it"}], "fail": {"terminal_reason": "prompt_too_long"}}, HEARD)
+    send(world, "the whole task", at_once=True)
+    world.settle()
+
+    assert [(call["resumed"], call["prompt"].count("the whole task")) for call in world.calls()] == [
+        (False, 1)
+    ] * 2
+
+
 def test_a_flood_is_read_in_bounded_shares_and_each_note_once(world):
     for number in range(5):
         send(world, f"<{number}>" + "x" * 9_000)

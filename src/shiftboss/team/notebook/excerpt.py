@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from shiftboss.config.agent import Agent
 from shiftboss.fleet import inbox
 from shiftboss.fleet.core import Fleet
+from shiftboss.fleet.routines import beats
 from shiftboss.model.specs import RunSpec
 from shiftboss.model.text import clip
 from shiftboss.store.database import Row, Tx
@@ -86,12 +87,12 @@ def _sections(tx: Tx, agent: str, zone: ZoneInfo, last: Row | None) -> Iterator[
 
 def _inbox(fleet: Fleet, agent: Agent, thread: Row, run: Row) -> str:
     # An agent that no note wakes may have no other kind of run than a ticket's.
-    if thread.kind not in inbox.READERS and not (thread.kind == "ticket" and inbox.ignores_notes(agent)):
+    if thread.kind not in inbox.READERS and not (thread.kind == "ticket" and agent.on_note == "ignore"):
         return ""
     with fleet.store.write() as tx:
         handed = list(inbox.hand_over(tx, agent, run))
-        if thread.kind == inbox.KIND and not thread.briefed:
-            # They were its whole task, and the session that had them is lost.
+        if thread.kind == beats.KIND and not thread.briefed:
+            # The session that had them is lost.
             earlier = sa.select(runs.c.id).where(runs.c.thread_id == thread.id, runs.c.id != run.id)
             again = notes.select().where(notes.c.run_id.in_(earlier), notes.c.thread_id.is_(None))
             handed[:0] = tx.all(again.order_by(notes.c.id).limit(inbox.NOTES_PER_RUN))
