@@ -10,6 +10,9 @@ from shiftboss.config.team import Teamwork
 from shiftboss.config.triggers import Names, Triggers
 from shiftboss.model.values import Text
 
+# Instructions are one argument of a CLI, and Linux allows 128 KiB for that.
+MAX_ORDERS = 12_000
+
 
 class Agent(Section, RoleDefaults, Triggers, Teamwork):
     role: Name = LEAST_PRIVILEGED
@@ -18,6 +21,8 @@ class Agent(Section, RoleDefaults, Triggers, Teamwork):
     accounts: Annotated[list[Name], OneOrMore] = []
     # With the triggers, a routine written inline. It has the agent's name.
     prompt: Text | None = None
+    # Added to the role's instructions.
+    orders: Annotated[Text, Field(max_length=MAX_ORDERS)] | None = None
     # Besides the role's, where `routines` would replace them.
     extra_routines: Names = []
     # Routines that stay defined, but do not run by themselves.
@@ -80,7 +85,7 @@ class Agent(Section, RoleDefaults, Triggers, Teamwork):
 
     @property
     def instructions(self) -> str:
-        return f"{self._role.body}\n\n{ground_rules()}" if self._role else ground_rules()
+        return "\n\n".join(filter(None, (self._role.body if self._role else "", self.orders, ground_rules())))
 
     def model_on(self, provider: str) -> str | None:
         """None leaves the choice to the CLI."""

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,9 @@ def snake_keys(table: dict[str, Any]) -> dict[str, Any]:
 def _load(header: str, first_line_number: int) -> dict[str, Any]:
     import yaml
 
+    keys = re.findall(r"^([\w-]+):", header.lower(), re.MULTILINE)
+    if twice := next((key for key, times in Counter(keys).items() if times > 1), None):
+        raise ValueError(f"{twice} is given twice")
     try:
         table = yaml.load(_BARE_LINE.sub(_quoted, header), yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:

@@ -7,9 +7,8 @@ from shiftboss.cli.client import call, ensure_daemon
 from shiftboss.cli.conversation import await_reply
 from shiftboss.cli.output import Data, ago, cli_command, say
 from shiftboss.cli.transcript import describe_hold
-from shiftboss.model.errors import HostUnavailable, InvalidInput
-
-_MAX_BYTES = 600_000
+from shiftboss.cli.typed_text import read_text
+from shiftboss.model.errors import HostUnavailable
 
 
 @cli_command()
@@ -21,7 +20,8 @@ def command(agent: str, words: tuple[str, ...], wait: bool, key: str | None) -> 
     """Send an agent a message. With - as TEXT, it is read from stdin; with none, the conversation is shown."""
     if not words:
         return _show(agent)
-    message = {"agent": agent, "text": _text(words), "key": key or os.urandom(12).hex()}
+    text = read_text(sys.stdin.buffer, "The message") if words == ("-",) else " ".join(words)
+    message = {"agent": agent, "text": text, "key": key or os.urandom(12).hex()}
     ensure_daemon()
     try:
         sent = call("agents.prompt", **message)
@@ -39,17 +39,6 @@ def command(agent: str, words: tuple[str, ...], wait: bool, key: str | None) -> 
     if hold and hold["kind"] != "login_check":
         say(f"Waiting: {describe_hold(hold)}")
     return sent | {"hold": hold}
-
-
-def _text(words: tuple[str, ...]) -> str:
-    if words != ("-",):
-        return " ".join(words)
-    if len(content := sys.stdin.buffer.read(_MAX_BYTES + 1)) > _MAX_BYTES:
-        raise InvalidInput(f"The message is larger than {_MAX_BYTES:,} bytes.")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InvalidInput(f"The message is not UTF-8 text (byte {error.start}).") from None
 
 
 def _show(agent: str) -> Data:
