@@ -85,13 +85,7 @@ def conversation(fleet: Fleet, caller: Caller, params: Page) -> Conversation:
 
 def _turn(tx: Tx, message: Row) -> Turn:
     run = answering_run(tx, message)
-    status = run.status if run else None
-    state = {"succeeded": "answered", "running": "running", "stopped": "failed"}.get(status or "") or {
-        "active": "queued",
-        "stuck": "failed",
-    }.get(message.thread_state, "dropped")
-    if message.thread_state == "done" and not run and message.thread_reason != "dismissed":
-        state = "queued"
+    state = _state(message, run)
     return Turn.model_validate(
         {
             "message": message.id,
@@ -105,3 +99,15 @@ def _turn(tx: Tx, message: Row) -> Turn:
             "detail": (message.thread_detail or "It was stopped.") if state == "failed" else None,
         }
     )
+
+
+def _state(message: Row, run: Row | None) -> str:
+    if run and run.status == "succeeded":
+        # It may wait for its sub-agents, or have been woken by their report.
+        goes_on = message.thread_data.get("awaiting") or message.wake_reason == "subagent_report"
+        return "running" if goes_on and run.id == message.last_run_id else "answered"
+    if run and run.status in ("running", "stopped"):
+        return "running" if run.status == "running" else "failed"
+    if message.thread_state == "done" and not run and message.thread_reason != "dismissed":
+        return "queued"
+    return {"active": "queued", "stuck": "failed"}.get(message.thread_state, "dropped")

@@ -19,7 +19,7 @@ def offer_commit(fleet: Fleet, tx: Tx, run: Row, outcome: Outcome) -> None:
     thread, result = tx.get(threads, run.thread_id), Result.of(outcome.tally)
     if thread.kind not in (beats.KIND, conversations.KIND) or thread.state != "active":
         return
-    if result.status in ("needs_answer", "gave_up"):
+    if result.status in ("needs_answer", "gave_up") or thread.data.get("awaiting"):
         return
     earlier = tx.all(
         proposals.select().where(proposals.c.thread_id == thread.id, proposals.c.state != "revised")

@@ -58,7 +58,8 @@ def test_every_built_in_role_is_bounded_without_dollars(world):
 
 def test_a_project_keeps_its_worker_when_it_gets_a_steward():
     config = parse(
-        '[projects.p]\npath = "/p"\n[projects.q]\npath = "/q"\n[agents.s]\nrole = "steward"\nproject = "p"\n[agents.w]\nproject = "q"'
+        '[projects.p]\npath = "/p"\n[projects.q]\npath = "/q"\n'
+        '[agents.s]\nrole = "steward"\nproject = "p"\n[agents.w]\nproject = "q"'
     )
 
     assert {name: agent.role for name, agent in config.agents.items()} == {
@@ -163,7 +164,7 @@ def test_an_implied_worker_can_be_edited_and_switched_off_but_not_removed(world)
 def test_removing_an_agent_ends_its_waiting_work_and_keeps_its_notebook(world):
     world.configure(agents={"a": {"every": "1h"}})
     world.script(
-        {"steps": [{"tool": "notebook_journal", "input": {"text": "Worth keeping"}}]}, {"repeat": True}
+        {"steps": [{"tool": "notebook_write", "input": {"journal": "Worth keeping"}}]}, {"repeat": True}
     )
     world.settle()
     world.call("agents.prompt", agent="a", text="Hi")

@@ -11,8 +11,14 @@ from shiftboss.fleet.routines.cadence import latest_cron, next_cron
 from shiftboss.fleet.routines.skill import parse_skill
 from shiftboss.model.clock import DAY, HOUR
 
-CLEAN = '---\nname: r\ndescription: "Café: daily"\ncron: "*/5 * * * *"\nwhen: "[ -f x ] && grep \'a #b\' x"\non: [a, b]\n---\nBody\n'
-TYPED = "---\nname: r\ndescription: Café: daily\ncron: */5  * * * *  # often\nwhen: [ -f x ] && grep 'a #b' x\non: a, b\n---\nBody"
+CLEAN = (
+    '---\nname: r\ndescription: "Café: daily"\ncron: "*/5 * * * *"\n'
+    "when: \"[ -f x ] && grep 'a #b' x\"\non: [a, b]\n---\nBody\n"
+)
+TYPED = (
+    "---\nname: r\ndescription: Café: daily\ncron: */5  * * * *  # often\n"
+    "when: [ -f x ] && grep 'a #b' x\non: a, b\n---\nBody"
+)
 BERLIN = ZoneInfo("Europe/Berlin")
 
 

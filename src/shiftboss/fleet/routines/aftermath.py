@@ -34,7 +34,8 @@ _EVENTS = ("sensor", "after")
 
 def observe_run(fleet: Fleet, tx: Tx, run: Row, outcome: Outcome) -> None:
     thread, agent = tx.get(threads, run.thread_id), fleet.config.agents.get(run.agent)
-    if not agent or thread.state != "active":
+    # One that waits for its sub-agents is not over.
+    if not agent or thread.state != "active" or thread.data.get("awaiting"):
         return
     succeeded = outcome.status == "succeeded"
     if succeeded:

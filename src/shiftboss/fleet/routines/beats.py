@@ -173,7 +173,7 @@ _AT_REST = OPEN_BEATS.where(threads.c.state == "active", ~HAS_WAKE, ~IS_RUNNING)
 
 def _spent(tx: Tx) -> list[Row]:
     """Beats with no run ahead, and no proposal under way. Delivery ends one whose commit has gone out."""
-    if not (resting := tx.all(_AT_REST)):
+    if not (resting := [thread for thread in tx.all(_AT_REST) if not thread.data.get("awaiting")]):
         return []
     made = sa.select(*proposals.c["thread_id", "state", "payload"])
     under_way = {

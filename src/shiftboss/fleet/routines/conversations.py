@@ -17,7 +17,7 @@ from shiftboss.model.errors import InvalidInput
 from shiftboss.model.runs import Outcome
 from shiftboss.model.values import new_uid
 from shiftboss.store.database import Row, Tx
-from shiftboss.store.tables.work import notes, runs, threads
+from shiftboss.store.tables.work import notes, runs, threads, wakes
 
 KIND = "conversation"
 MESSAGE = "message"
@@ -25,6 +25,8 @@ _TASK = "You are in a conversation with the operator. Answer in plain text: your
 _EARLIER = "Your last conversation with the operator ended like this. Its files are no longer here."
 # After such a silence, a checkout without changes moves to the newest commit.
 _STALE_AFTER = 10 * MINUTE
+_MOST_RUNS_IN_A_TURN = 100
+_LAST_RUN = sa.select(sa.func.max(runs.c.id)).where(runs.c.thread_id == threads.c.id)
 
 
 def send_message(tx: Tx, agent: Agent, text: str, *, key: str | None = None, sender: str = "operator") -> Row:
@@ -48,21 +50,28 @@ def send_message(tx: Tx, agent: Agent, text: str, *, key: str | None = None, sen
 def messages(tx: Tx, agent: str, limit: int, *, only: int | None = None) -> list[Row]:
     """The latest, oldest first, each with the run that has it."""
     query = sa.select(
+        _LAST_RUN.scalar_subquery().label("last_run_id"),
         *notes.c["id", "thread_id", "sender", "text", "created_at", "run_id"],
-        *(threads.c[name].label(f"thread_{name}") for name in ("state", "reason", "detail")),
-    ).join_from(notes, threads)
+        *(threads.c[name].label(f"thread_{name}") for name in ("state", "reason", "detail", "data")),
+        wakes.c.reason.label("wake_reason"),
+    )
+    query = query.select_from(notes.join(threads).outerjoin(wakes, wakes.c.thread_id == threads.c.id))
     query = query.where(threads.c.kind == KIND, threads.c.agent == agent, notes.c.kind == MESSAGE)
     query = query if only is None else query.where(notes.c.id == only)
     return list(reversed(tx.all(query.order_by(notes.c.id.desc()).limit(limit))))
 
 
 def answering_run(tx: Tx, message: Row) -> Row | None:
-    """The run that was handed it, or the one that went on after that was cut short."""
+    """The run that was handed it, or the last to go on with it after a failure or a wait for sub-agents."""
     if not message.run_id:
         return None
     since = runs.select().where(runs.c.thread_id == message.thread_id, runs.c.id >= message.run_id)
-    ended = since.where(runs.c.status.in_(("succeeded", "stopped"))).order_by(runs.c.id)
-    return tx.first(ended.limit(1)) or tx.first(since.order_by(runs.c.id.desc()).limit(1))
+    answer = None
+    for run in tx.all(since.order_by(runs.c.id).limit(_MOST_RUNS_IN_A_TURN)):
+        if answer and answer.status in ("succeeded", "stopped") and run.reason != "subagent_report":
+            break
+        answer = run
+    return answer
 
 
 class ConversationKind:
