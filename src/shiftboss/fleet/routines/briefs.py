@@ -2,10 +2,12 @@
 
 from datetime import datetime
 
+from shiftboss.fleet.checkouts import remove_checkout
 from shiftboss.fleet.core import Fleet
-from shiftboss.fleet.projects import newest_base, project_named, repository_of
+from shiftboss.fleet.projects import mirror_of, newest_base, project_named, repository_of
 from shiftboss.fleet.threads import update_thread
 from shiftboss.fleet.workspaces import empty_workspace, project_workspace
+from shiftboss.git.mirror import thread_ref
 from shiftboss.model.files import remove_tree
 from shiftboss.model.specs import RunSpec, Workspace
 from shiftboss.model.text import slug
@@ -23,11 +25,14 @@ def workspace_of(fleet: Fleet, thread: Row, *, refresh: bool = False) -> Workspa
     project = project_named(fleet, thread.project)
     repository, checkout = repository_of(fleet, project), fleet.home.checkout(thread.uid)
     settings, commit = repository.settings(), thread.base
-    if not commit or not (thread.head or checkout.exists()) or (refresh and thread.head == commit):
+    untouched = not (commit and (thread.head or checkout.exists()))
+    # Another machine's checkout is out of our reach, and so stays where it is.
+    if untouched or (refresh and thread.head == commit and not thread.machine):
         commit = newest_base(fleet, repository, settings, project.branch).commit
     if commit != thread.base:
-        checkout.with_suffix(".ready").unlink(missing_ok=True)
-        remove_tree(checkout)
+        if not untouched:
+            remove_checkout(fleet, thread)
+            mirror_of(fleet, project.name).git("update-ref", "-d", thread_ref(thread.uid))
         with fleet.store.write(quiet=True) as tx:
             update_thread(tx, thread.id, base=commit, head=None)
     return project_workspace(fleet, project, thread.uid, commit, branch_name(thread), settings)
