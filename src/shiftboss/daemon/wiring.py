@@ -23,6 +23,7 @@ from shiftboss.team.notebook import parts as notebook
 
 PARTS = Parts.join(
     path.PARTS,
+    team.FIRST,
     cluster.PARTS,
     environments.PARTS,
     routines.PARTS,
