@@ -22,8 +22,16 @@ from shiftboss.store.tables.work import runs
 
 ROLES = sorted(file.name.removesuffix(".md") for file in (files("shiftboss") / "prompts/roles").iterdir())
 # Written out here, so that opening an action to an agent takes a second, deliberate edit.
-SAFE_WRITES = set()
-WRITES_OF_EVERY_RUN = {"asks.ask", "notebook.write"}
+SAFE_WRITES = {
+    *("queue.add", "queue.claim", "queue.done", "queue.move", "queue.release"),
+    *("tickets.add", "tickets.claim", "tickets.edit", "tickets.import", "tickets.plan", "tickets.release"),
+}
+WRITES_OF_EVERY_RUN = {
+    *("agents.set_next_beat", "asks.ask", "notebook.write", "github.propose", "request.permission"),
+    *("queue.add", "tickets.add", "tickets.plan", "agreements.checkpoint", "agreements.submit"),
+    *("documents.write", "messages.acknowledge", "messages.reply", "messages.send"),
+    *("subagents.await", "subagents.prompt", "subagents.start"),
+}
 # Every action refuses this as invalid. So the call passes each permission check on its way, and does nothing.
 PROBE = {"noSuchParameter": 1}
 
@@ -71,6 +79,37 @@ def test_agents_can_change_only_what_is_listed_here():
 )
 def test_deciding_configuring_and_secrets_are_the_operators_alone(name):
     assert all_actions()[name].callers == {OPERATOR}
+
+
+def test_no_safe_read_shows_a_secret_or_changes_the_configuration(world):
+    world.project(env={"NPM_TOKEN": "canary-project"})
+    world.configure(
+        accounts={"scripted": {"env": {"SOME_KEY": "canary-account"}}},
+        sensors={
+            "feed": {
+                "kind": "url",
+                "url": "http://me:canary-password@127.0.0.1:1/feed?key=canary-query",
+                "notify": "site-worker",
+            }
+        },
+    )
+    (world.home.root / "notify.urls").write_text("ntfy://127.0.0.1:1/canary-topic\n")
+    world.call("notebook.write", Caller("agent", "test", "site-worker", "worker"), journal="canary-journal")
+    before, answers = world.home.config.read_text(), {}
+    assert not world.fleet.config_file.error
+
+    for action in (a for a in all_actions().values() if OUTSIDE in a.callers and not a.writes):
+        known = {"project": "site", "agent": "site-worker"}
+        given = {name: value for name, value in known.items() if name in action.params.model_fields}
+        try:
+            answers[action.name] = str(world.call("outside.run", id=action.name, input=given))
+        except Refusal as refusal:
+            answers[action.name] = str(refusal)
+
+    token = world.home.operator_token.read_text()
+    assert "feed" in answers["sensors.list"]
+    assert [name for name, text in answers.items() if "canary" in text or token in text] == []
+    assert world.home.config.read_text() == before
 
 
 class Surfaces:

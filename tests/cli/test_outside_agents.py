@@ -16,6 +16,8 @@ from jsonschema import validate
 
 from shiftboss.actions import outside
 from shiftboss.actions.registry import OUTSIDE, Action, all_actions
+from shiftboss.cli.client import call, local_fleet
+from shiftboss.cli.outside import get_ready
 from shiftboss.daemon.address import running_daemon
 from shiftboss.model.envelope import envelope
 from shiftboss.model.errors import EXIT_CODES, Refusal
@@ -31,9 +33,9 @@ def rejection(world, *args, **options):
     return done.returncode, document["rejection"]["category"]
 
 
-def category(call, *args, **params):
+def category(request, *args, **params):
     with pytest.raises(Refusal) as refusal:
-        call(*args, **params)
+        request(*args, **params)
     return refusal.value.category
 
 
@@ -125,6 +127,19 @@ def test_the_safe_sequence_works_with_a_stopped_daemon_and_leaves_it_stopped(wor
         "replayed": False,
     }
     assert not running_daemon(world.home)
+
+
+def test_a_write_starts_the_daemon_works_on_the_repository_around_it_and_is_done_once(world):
+    world.project()
+    world.call("fleet.pause")
+    world.restart()
+    request = ("actions", "run", "tickets.add", "--input-json", '{"text": "Once"}', "--idempotency-key", "k")
+
+    first, second = world.json(*request), world.json(*request)
+
+    assert running_daemon(world.home)
+    assert (first["replayed"], second) == (False, first | {"replayed": True})
+    assert [ticket["title"] for ticket in call("tickets.list", project="site")["tickets"]] == ["Once"]
 
 
 def test_results_match_the_schemas_that_describe_gives(world):
@@ -268,9 +283,6 @@ def test_a_signal_cancels_the_request_with_an_envelope(world, number):
 
 
 def test_a_write_whose_daemon_cannot_start_is_host_unavailable(world, counter):
-    from shiftboss.cli.client import local_fleet
-    from shiftboss.cli.outside import get_ready
-
     world.home.daemon_log.mkdir()
     try:
         assert category(get_ready, "test.add") == "hostUnavailable"

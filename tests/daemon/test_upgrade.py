@@ -35,6 +35,16 @@ def test_after_an_upgrade_the_daemon_becomes_the_new_version_and_keeps_its_runs(
     eventually(lambda: not psutil.Process(before["pid"]).children())
 
 
+def test_a_configuration_that_was_broken_before_does_not_hold_an_upgrade_up(world):
+    watch = upgrade.UpgradeWatch(world.fleet)
+    world.fleet.home.last_good_config.write_text(world.home.config.read_text())
+    world.home.config.write_text("a_key_that_the_new_version_dropped = 1")
+    assert "unknown key" in watch._trial()
+
+    world.fleet.refresh_config()
+    assert watch._trial() is None
+
+
 def test_a_broken_upgrade_leaves_the_old_version_running_and_says_so(world, root, monkeypatch):
     package = install_copy(root)
     (package / "__init__.py").write_text("import a_missing_dependency\n")

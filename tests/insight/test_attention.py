@@ -20,7 +20,7 @@ IN_ORDER = [
     signal("approval", subject="g9", since=0),
     signal("approval", subject="g2", since=2),
     signal("approval", subject="g1"),
-    *map(signal, ("workflow_launch", "disowned_check", "rail_hit", "workflow_rail", "stalled", "a_plugins")),
+    *map(signal, ("disowned_check", "rail_hit", "workflow_rail", "stalled", "a_plugins")),
     signal("red_check", "watching"),
     signal("sensor_failing", "watching"),
     signal("working", "working"),

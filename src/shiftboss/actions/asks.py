@@ -41,7 +41,7 @@ class Answer(OneAsk):
     @model_validator(mode="after")
     def _one_answer(self) -> Self:
         if (self.text is None) == (self.reply is None):
-            raise ValueError("give either a text or the number of a suggested reply")
+            raise ValueError("Give either a text or the number of a suggested reply.")
         return self
 
 

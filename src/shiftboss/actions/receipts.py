@@ -9,7 +9,7 @@ from typing import Any
 
 from shiftboss.fleet.core import Fleet
 from shiftboss.model.errors import InvalidInput, Refusal, Unavailable
-from shiftboss.store.database import Row
+from shiftboss.store.database import Row, StoreUnavailable
 from shiftboss.store.tables.notices import receipts
 
 # Refusals that come before anything is changed, after which the key is free again.
@@ -49,7 +49,7 @@ def once(
             result = perform()
         except Refusal as refusal:
             with fleet.store.write(quiet=True) as tx:
-                if refusal.outcome in _NOTHING_DONE:
+                if refusal.outcome in _NOTHING_DONE and not isinstance(refusal, StoreUnavailable):
                     tx.change(receipts.delete().where(receipts.c.id == receipt.id))
                 else:
                     tx.update(receipts, receipt.id, refusal=[str(refusal), refusal.category, refusal.outcome])

@@ -28,9 +28,9 @@ _TRIAL = """
 from shiftboss.config.file import ConfigFile
 from shiftboss.daemon.serve import Home, all_actions
 all_actions()
-if error := ConfigFile(Home.locate()).error:
-    raise SystemExit(error)
+error = ConfigFile(Home.locate()).error
 """
+_TRIAL_OF_CONFIG = "raise SystemExit(error)"
 
 
 class UpgradeWatch:
@@ -66,9 +66,11 @@ class UpgradeWatch:
 
     def _trial(self) -> str | None:
         """Why the installed version would not start."""
+        # A fleet.toml that is broken already is not the new version's fault.
+        trial = _TRIAL if self.fleet.config_file.error else _TRIAL + _TRIAL_OF_CONFIG
         try:
             done = subprocess.run(
-                [sys.executable, "-P", "-c", _TRIAL],
+                [sys.executable, "-P", "-c", trial],
                 env=self._env,
                 capture_output=True,
                 errors="replace",

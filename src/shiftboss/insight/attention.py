@@ -17,11 +17,11 @@ _GROUPS = get_args(Group)
 KINDS = (
     # The whole fleet, or an account.
     *("daemon_down", "sandbox", "no_cli", "logged_out", "billing", "broken_config", "upgrade", "fault"),
-    "tools_denied",
+    *("wrong_billing", "github_login", "machine_silent", "tools_denied"),
     # A project, or an agent.
-    *("ci_infrastructure", "red_main", "setup", "environment", "failing", "breaker"),
+    *("ci_infrastructure", "red_main", "base_failing", "setup", "environment", "failing", "breaker"),
     # One piece of work.
-    *("needs_answer", "approval", "workflow_launch", "disowned_check", "red_check", "sensor_failing"),
+    *("needs_answer", "approval", "disowned_check", "red_check", "sensor_failing"),
     *("rail_hit", "workflow_rail", "stalled", "gave_up", "no_change"),
     *("working", "checking", "paused", "scheduled", "quiet"),
 )

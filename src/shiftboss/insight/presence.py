@@ -16,12 +16,12 @@ from shiftboss.store.tables.work import notes
 AWAY = "away"
 # So long without a sign of the operator is an absence.
 ABSENCE = 45 * MINUTE
+# Not a queued ticket: agents queue those at night too, and the digest would start after their work.
 _SIGNS = (
     f"obstacle.{AWAY}",
     "presence.back",
     "ask.answered",
     "ask.dismissed",
-    "ticket.queued",
     "thread.retried",
 )
 _ADVICE = "The operator is away, so answers and approvals will be slow. Prefer what needs neither."

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -169,7 +170,8 @@ def test_what_we_add_to_a_prompt_is_small_and_stays_bounded(world):
     world.do("Fix it")
     world.settle()
     added = len((world.calls()[0]["prompt"] + world.calls()[0]["instructions"]).encode())
-    schemas = len(json.dumps(list_tools(world.fleet, WORKER), separators=(",", ":")))
+    run = replace(WORKER, run_id=1, thread_id=1)
+    schemas = len(json.dumps(list_tools(world.fleet, run), separators=(",", ":")))
     assert added <= 2_500
     assert added + schemas <= 6_000
 
