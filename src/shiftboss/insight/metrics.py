@@ -87,7 +87,7 @@ def measure(tx: Tx, zone: ZoneInfo, days: int) -> Metrics:
             proposals.c.decided_at >= since, proposals.c.state.in_((*_APPROVED, "revised", "rejected"))
         )
     )
-    refusals = (feed.c.kind == "gate.refused", feed.c.at >= since)
+    refusals = (feed.c.kind == "proposal.refused", feed.c.at >= since)
     refused = tx.all(feed.select().where(*refusals).order_by(feed.c.id.desc()).limit(_LISTED))
     merged = _merged(tx, since)
     costs = [ticket.cost_usd or 0 for ticket in merged if ticket.runs and not ticket.runs_without_cost]

@@ -1,6 +1,7 @@
 """Numbers, times and ids, as pages show them."""
 
 import re
+import zlib
 from datetime import datetime
 from urllib.parse import quote
 
@@ -38,6 +39,11 @@ def words(name: str | None) -> str:
     """`needs_answer` as `Needs answer`."""
     text = (name or "").replace("_", " ")
     return text[:1].upper() + text[1:]
+
+
+def checksum(text: str) -> int:
+    """For an address that must change when the text does."""
+    return zlib.crc32(text.encode())
 
 
 def href(subject: str | None) -> str | None:

@@ -33,6 +33,7 @@ class Renderer:
         filters = (
             *(clip, count, first_line, slug, markup.markdown, markup.web_address),
             *(formats.dollars, formats.compact, formats.duration, formats.words, formats.href),
+            formats.checksum,
             *(times.day, times.clock, times.when, times.ago, times.lasted),
         )
         self.templates.filters |= {each.__name__: each for each in filters}

@@ -3,7 +3,7 @@
 
 const SILENCE_MS = 40000;
 const CLOCK_MS = 45000;
-const live = { source: null, timer: null, heardAt: 0, refreshedAt: Date.now(), aimedAt: 0, busy: null, again: false, version: {} };
+const live = { source: null, timer: null, pending: null, heardAt: 0, refreshedAt: Date.now(), aimedAt: 0, busy: null, again: false, version: {} };
 
 const MORPH = {
   morphStyle: "innerHTML",
@@ -105,6 +105,12 @@ function reconnectSoon() {
     live.timer = setTimeout(connect, 1000);
   }, 500);
 }
+
+// For what the daemon is fetching in the background, which changes no row.
+whenShown(() => {
+  clearTimeout(live.pending);
+  if ($("[data-pending]") && !document.hidden) live.pending = setTimeout(refresh, 1500);
+});
 
 on("pointermove", "main .button", () => (live.aimedAt = Date.now()));
 on("input", "input, textarea, select", (field) => (field.dataset.edited = "yes"));

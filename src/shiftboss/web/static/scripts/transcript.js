@@ -30,3 +30,14 @@ on("click", "#talk-older a", async (link, event) => {
   await refresh();
   scrollBy(0, first.getBoundingClientRect().top - top);
 });
+
+// The same key again adds nothing, so sending once more after a lost answer is safe.
+let attempt = {};
+on("params", "#composer", (_, { detail: params }) => {
+  if (attempt.text !== params.text) attempt = { text: params.text, key: crypto.randomUUID() };
+  params.key = attempt.key;
+});
+on("acted", "#composer", () => {
+  attempt = {};
+  if ($("#talk")) goToEnd();
+});
