@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 
 from shiftboss.delivery.assessment import Assessment
+from shiftboss.delivery.tickets.backlogs import thread_key
 from shiftboss.model.values import Instant, ThreadId, Value
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.conditions import feed
@@ -112,12 +113,17 @@ def measure(tx: Tx, zone: ZoneInfo, days: int) -> Metrics:
 
 
 def _merged(tx: Tx, since: float) -> list[MergedTicket]:
-    """With every run that the ticket took, also those from before the period."""
-    wanted = (threads.c.kind == "ticket", threads.c.reason == "merged", threads.c.updated_at >= since)
-    spent = _grouped(tx.all(_LAUNCHED.join(threads).where(*wanted)), lambda run: str(run.thread_id))
+    """With every run that the ticket took, also in earlier threads and before the period."""
+    by_us = sa.select(threads.c.key).filter_by(kind="ticket", reason="merged")
+    by_hand = feed.select().where(feed.c.kind == "ticket.closed", feed.c.at >= since)
+    keys = {row.key for row in tx.all(by_us.where(threads.c.updated_at >= since))}
+    keys |= {thread_key(row.project, row.data["ticket"]) for row in tx.all(by_hand) if "ticket" in row.data}
+    wanted = threads.c.key.in_(keys)
+    spent = _grouped(tx.all(_LAUNCHED.add_columns(threads.c.key).join(threads).where(wanted)), lambda r: r.key)
+    latest = {row.key: row for row in tx.all(threads.select().where(wanted).order_by(threads.c.id))}
     return [
-        MergedTicket(thread=row.id, title=row.title, **dict(_use(spent.get(str(row.id), []))))
-        for row in tx.all(threads.select().where(*wanted).order_by(threads.c.updated_at.desc()))
+        MergedTicket(thread=row.id, title=row.title, **dict(_use(spent.get(row.key, []))))
+        for row in sorted(latest.values(), key=lambda row: -row.updated_at)
     ]
 
 

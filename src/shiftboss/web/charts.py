@@ -48,3 +48,17 @@ def round_ceiling(largest: float) -> float:
         return 1
     unit = 10.0 ** math.floor(math.log10(largest))
     return next(step * unit for step in (1, 2, 3, 4, 6, 8, 10, 20) if step * unit >= largest)
+
+
+def usage_lines(readings: Sequence[tuple[float, float, float | None]], start: float, end: float) -> list[str]:
+    """From (instant, percent, reset), one polyline for each window. Between windows nothing is known."""
+    lines: list[list[str]] = []
+    ends_at = -math.inf
+    for instant, percent, resets_at in readings:
+        point = f"{100 * (instant - start) / (end - start):.2f},{100 - min(percent, 100):.1f}"
+        if instant >= ends_at:
+            # Twice, so that a single reading is drawn as a dot.
+            lines.append([point])
+        lines[-1].append(point)
+        ends_at = resets_at or -math.inf
+    return [" ".join(points) for points in lines]

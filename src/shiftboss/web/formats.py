@@ -11,7 +11,7 @@ from shiftboss.fleet.core import Fleet
 from shiftboss.model.clock import DAY, HOUR, MINUTE, from_iso
 
 UNKNOWN = "unknown"
-_PAGES = {"g": "/review/", "r": "/runs/", "t": "/threads/", "agent": "/agents/", "project": "/backlog/"}
+_PAGES = {"w": "/workflows/", "k": "/team/agreements/", "s": "/advice#suggestion-", "g": "/review/", "r": "/runs/", "t": "/threads/", "agent": "/agents/", "project": "/backlog/"}
 
 
 def dollars(amount: float | None) -> str:
@@ -49,7 +49,7 @@ def checksum(text: str) -> int:
 def href(subject: str | None) -> str | None:
     """The page of a subject such as `g12` or `agent:digest`, if it has one."""
     group, _, name = (subject or "").partition(":")
-    if re.fullmatch(r"[grt]\d+", group):
+    if re.fullmatch(r"[grtwks]\d+", group):
         return _PAGES[group[0]] + group
     if group == "account":
         return "/accounts"

@@ -34,13 +34,16 @@ function anchor() {
 }
 
 async function fetchAndMorph() {
-  const response = await fetch(location.href, { headers: { "X-Refresh": "1" } });
+  const address = location.href;
+  const response = await fetch(address, { headers: { "X-Refresh": "1" } });
   if (response.status === 401) return location.reload();
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   const shell = $("#shell", fresh);
   if (!shell) throw new Error(`The page answered ${response.status}`);
   // After an upgrade. Drafts are stored, so they survive.
   if ($("script", fresh).getAttribute("src") !== $("script").getAttribute("src")) return location.reload();
+  // A script has changed the address meanwhile, and asked for another refresh.
+  if (live.again && address !== location.href) return;
   const held = anchor();
   const top = held?.getBoundingClientRect().top;
   document.dispatchEvent(new Event("refreshing"));

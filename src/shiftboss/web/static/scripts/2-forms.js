@@ -95,3 +95,15 @@ on("keydown", "form textarea", (field, event) => {
   if (event.key === "Enter" && (event.metaKey || event.ctrlKey)) field.form.requestSubmit();
 });
 on("change", "[data-submit-on-change]", (form) => form.requestSubmit());
+
+// A form with data-preview puts its fields in the address as they change, and the page shows what follows.
+let previewing;
+on("input", "form[data-preview]", (form) => {
+  // Until then, the page would offer to confirm what is no longer chosen.
+  for (const button of $$("main form[data-action] .primary")) button.disabled = true;
+  clearTimeout(previewing);
+  previewing = setTimeout(() => {
+    history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`);
+    refresh();
+  }, 250);
+});

@@ -48,7 +48,7 @@ document.addEventListener("keydown", (event) => {
   if (event.metaKey || event.ctrlKey || event.altKey || event.repeat || event.defaultPrevented || typing || $("dialog[open]")) return;
   const keys = pressedG ? `g ${event.key}` : event.key;
   pressedG = keys === "g";
-  const target = $$("[data-key]").find((element) => element.dataset.key === keys);
+  const target = $$("[data-key]:not(button[hidden])").find((element) => element.dataset.key === keys);
   if (!target) return;
   event.preventDefault();
   if (target.matches("input, textarea")) target.focus();
