@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from shiftboss.git.command import Git
@@ -48,17 +49,32 @@ def environment(root: Path) -> dict[str, str]:
 def build(root: Path) -> Path:
     """Returns the repository."""
     repository, account = root / "greeter", root / "account"
-    for folder in (repository, account, root / "user", root / "home"):
-        folder.mkdir()
-    for name, text in _FILES.items():
-        (repository / name).write_text(text)
-    git = Git(repository)
-    git("init", "--initial-branch=main")
-    git("add", ".")
-    git("-c", "user.name=Demo", "-c", "user.email=demo@example.invalid", "commit", "-m", "Say hello")
+    for folder in (account, root / "user", root / "home"):
+        folder.mkdir(exist_ok=True)
+    make_repository(repository, _FILES)
     (account / "script.json").write_text(json.dumps(_SCRIPT))
+    home, path = (json.dumps(str(folder), ensure_ascii=False) for folder in (account, repository))
     (root / "home" / "fleet.toml").write_text(
-        f'[accounts.scripted]\nprovider = "scripted"\nhome = {json.dumps(str(account))}\n\n'
-        f'[projects.greeter]\npath = {json.dumps(str(repository))}\ncheck = "sh test.sh"\n'
+        f'[accounts.scripted]\nprovider = "scripted"\nhome = {home}\nstart_spacing = 0\n\n'
+        f'[projects.greeter]\npath = {path}\ncheck = "sh test.sh"\n\n'
+        '[agents.greeter-worker]\nrole = "worker"\nproject = "greeter"\naccounts = ["scripted"]\n',
+        encoding="utf-8",
     )
     return repository
+
+
+def make_repository(path: Path, files: Mapping[str, str], changes: Sequence[str] = ()) -> None:
+    """After the first commit, one for each of the changes, which adds it to the changelog."""
+    for name, text in {"CHANGELOG.md": "# Changes\n\n", **files}.items():
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        (path / name).write_text(text, encoding="utf-8")
+    git = Git(path)
+    git("init", "--initial-branch=main")
+    git("config", "user.name", "Demo")
+    git("config", "user.email", "demo@example.invalid")
+    git("add", ".")
+    git("commit", "-m", "Begin")
+    for change in reversed(changes):
+        with (path / "CHANGELOG.md").open("a", encoding="utf-8") as changelog:
+            changelog.write(f"- {change}\n")
+        git("commit", "--all", "-m", change)

@@ -1,6 +1,7 @@
 import os
 import re
 import sys
+from collections.abc import Mapping
 
 import click
 
@@ -23,18 +24,23 @@ def command(page: str, phone: bool, only_print: bool) -> Data:
     if phone and not session.json:
         import segno
 
-        segno.make(link["url"]).terminal(compact=True, border=2)
-    opened = not (phone or only_print or session.json) and _start_browser(link["url"])
-    say("Opening the dashboard. If no browser comes up, use this link:" if opened else "Open this link:")
-    say(link["url"], bold=True)
-    say("It works once, within ten minutes.", dim=True)
+        segno.make(link["url"], micro=False).terminal(compact=True, border=2)
+    show_link(link, None if phone or only_print or session.json else os.environ)
     return link
 
 
-def _start_browser(url: str) -> bool:
+def show_link(link: Data, environment: Mapping[str, str] | None) -> None:
+    """Print it and, given the operator's environment, hand it to their browser."""
     # Without a display, a text browser would take over the terminal and use up the link.
-    if sys.platform != "darwin" and not os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}:
-        return False
-    import webbrowser
+    if environment and (sys.platform == "darwin" or environment.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}):
+        import subprocess
 
-    return webbrowser.open(url)
+        quiet = subprocess.DEVNULL
+        # In a session of its own, so that Ctrl-C here does not end the browser.
+        opener = [sys.executable, "-I", "-m", "webbrowser", "-t", link["url"]]
+        subprocess.Popen(opener, env=environment, cwd="/", stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+        say("Opening the dashboard. If no browser comes up, use this link:")
+    else:
+        say("Open this link:")
+    say(link["url"], bold=True)
+    say("It works once, within ten minutes.", dim=True)
