@@ -69,7 +69,9 @@ def preview(fleet: Fleet, caller: Caller, params: Choice) -> Outlook:
 
     config, diff = revise(fleet, change, write=False)
     duties = duties_under(fleet, config)
-    if problem := next((d.routine.problem for d in duties if d.agent.name == name and d.routine.problem), None):
+    if problem := next(
+        (d.routine.problem for d in duties if d.agent.name == name and d.routine.problem), None
+    ):
         raise InvalidInput(problem)
     new = [a for a in config.agents.values() if a.name == name or a.name not in fleet.config.agents]
     return Outlook(
@@ -106,8 +108,13 @@ def _project(fleet: Fleet, place: str) -> tuple[str, dict[str, str]]:
     if known:
         return known.name, {}
     base = newest_base(fleet, repository, repository.settings(), None)
-    commands = {key: value for key, value in suggested_commands(repository, base.commit)._asdict().items() if value}
-    return _unused(fleet, slug(Path(repository.path).name) or "project"), {"path": str(repository.path), **commands}
+    commands = {
+        key: value for key, value in suggested_commands(repository, base.commit)._asdict().items() if value
+    }
+    return _unused(fleet, slug(Path(repository.path).name) or "project"), {
+        "path": str(repository.path),
+        **commands,
+    }
 
 
 def _unused(fleet: Fleet, stem: str) -> str:

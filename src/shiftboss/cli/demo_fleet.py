@@ -3,10 +3,10 @@
 import json
 import shlex
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from shiftboss.cli.client import call
 from shiftboss.cli.demo_history import invent_history
 from shiftboss.cli.demo_world import make_repository
 from shiftboss.model.clock import DAY, HOUR
@@ -40,7 +40,7 @@ class DemoFleet:
             config.write("\n" + plan["config"].format(**quoted))
         invent_history(self.home, {name: places[name] for name in plan["projects"]}, plan["usage"], now)
 
-    def set_to_work(self) -> None:
+    def set_to_work(self, call: Callable[..., object]) -> None:
         call("usage.refresh")
         for message in self.plan["messages"]:
             call("agents.prompt", agent=message["agent"], text=message["text"])
@@ -56,7 +56,9 @@ class DemoFleet:
 
 def _turn(task: Json) -> Json:
     writes = [
-        {"shell": f"mkdir -p {shlex.quote(str(Path(path).parent))} && cat > {shlex.quote(path)} <<'EOF'\n{text}EOF"}
+        {
+            "shell": f"mkdir -p {shlex.quote(str(Path(path).parent))} && cat > {shlex.quote(path)} <<'EOF'\n{text}EOF"
+        }
         for path, text in task.get("files", {}).items()
     ]
     return {

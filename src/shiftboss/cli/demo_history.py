@@ -24,11 +24,16 @@ def invent_history(
 ) -> None:
     dice, tickets = random.Random(4), []
     for project, path in repositories.items():
-        log = [line.split(" ", 2) for line in Git(path)("log", "--min-parents=1", "--format=%H %P %s").split("\n")]
+        log = [
+            line.split(" ", 2)
+            for line in Git(path)("log", "--min-parents=1", "--format=%H %P %s").split("\n")
+        ]
         Mirror(home.mirror(project)).take(path, log[0][0])
         for number, (commit, base, title) in enumerate(log):
             ago = 3 * HOUR + (number / len(log)) ** 1.25 * (_DAYS - 1) * DAY + dice.uniform(0, HOUR)
-            tickets.append((now - ago, project, title, {"commit": commit, "base": base, "branch": slug(title)}))
+            tickets.append(
+                (now - ago, project, title, {"commit": commit, "base": base, "branch": slug(title)})
+            )
     store = Store(home.database, lambda: now)
     with store.write() as tx:
         past = _Past(tx, dice)
@@ -50,9 +55,18 @@ class _Past:
             run = self._run(thread, "work", self.dice.uniform(0.5, 3.2), title)
             gate = self.tx.insert(
                 proposals,
-                uid=new_uid(), thread_id=thread.id, run_id=run.id, class_name="implement",
-                agent=thread.agent, project=project, title=title, summary=title,
-                payload=payload, state=state, check_status="passed", check_command="sh check.sh",
+                uid=new_uid(),
+                thread_id=thread.id,
+                run_id=run.id,
+                class_name="implement",
+                agent=thread.agent,
+                project=project,
+                title=title,
+                summary=title,
+                payload=payload,
+                state=state,
+                check_status="passed",
+                check_command="sh check.sh",
                 decided_by="operator" if project == "storefront" or state == "revised" else "policy",
                 assessment={"risk": {"level": self.dice.choice(("low", "low", "elevated"))}},
                 reason="Add a test for the empty case." if state == "revised" else None,
@@ -64,7 +78,9 @@ class _Past:
 
     def digest(self) -> None:
         thread = self._thread("beat", "Summarise what changed yesterday", "digest", None, "done")
-        self._run(thread, "personal", self.dice.uniform(0.1, 0.35), "Two changes were merged, and CI stayed green.")
+        self._run(
+            thread, "personal", self.dice.uniform(0.1, 0.35), "Two changes were merged, and CI stayed green."
+        )
 
     def usage(self, account: str, week_now: float, now: float) -> None:
         reset = now + 2.5 * DAY
@@ -87,13 +103,26 @@ class _Past:
         return self.tx.insert(threads, uid=new_uid(), key=key, state="closed", **about, **times)
 
     def _run(self, thread: Row, account: str, dollars: float, summary: str) -> Row:
-        started, tokens = self.tx.now - 5 * dollars * MINUTE, int(dollars * self.dice.uniform(60_000, 110_000))
+        started, tokens = (
+            self.tx.now - 5 * dollars * MINUTE,
+            int(dollars * self.dice.uniform(60_000, 110_000)),
+        )
         return self.tx.insert(
             runs,
-            uid=new_uid(), thread_id=thread.id, agent=thread.agent, project=thread.project,
-            account=account, provider="scripted", model="scripted", reason=thread.kind,
-            cost_usd=round(dollars, 2), input_tokens=tokens, output_tokens=tokens // 8,
-            started_at=started, launched_at=started, ended_at=self.tx.now,
+            uid=new_uid(),
+            thread_id=thread.id,
+            agent=thread.agent,
+            project=thread.project,
+            account=account,
+            provider="scripted",
+            model="scripted",
+            reason=thread.kind,
+            cost_usd=round(dollars, 2),
+            input_tokens=tokens,
+            output_tokens=tokens // 8,
+            started_at=started,
+            launched_at=started,
+            ended_at=self.tx.now,
             status="succeeded",
             summary=summary,
         )

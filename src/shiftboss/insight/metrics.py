@@ -119,7 +119,9 @@ def _merged(tx: Tx, since: float) -> list[MergedTicket]:
     keys = {row.key for row in tx.all(by_us.where(threads.c.updated_at >= since))}
     keys |= {thread_key(row.project, row.data["ticket"]) for row in tx.all(by_hand) if "ticket" in row.data}
     wanted = threads.c.key.in_(keys)
-    spent = _grouped(tx.all(_LAUNCHED.add_columns(threads.c.key).join(threads).where(wanted)), lambda r: r.key)
+    spent = _grouped(
+        tx.all(_LAUNCHED.add_columns(threads.c.key).join(threads).where(wanted)), lambda r: r.key
+    )
     latest = {row.key: row for row in tx.all(threads.select().where(wanted).order_by(threads.c.id))}
     return [
         MergedTicket(thread=row.id, title=row.title, **dict(_use(spent.get(row.key, []))))

@@ -28,7 +28,10 @@ def serve_asset(request: Request) -> Response:
     if (name := request.path_params["name"]) not in _ASSETS:
         return Response(status_code=404, headers=HEADERS)
     # They are no secret, and the panel's frame has an origin of its own.
-    headers = HEADERS | {"Cache-Control": "max-age=31536000, immutable", "Cross-Origin-Resource-Policy": "cross-origin"}
+    headers = HEADERS | {
+        "Cache-Control": "max-age=31536000, immutable",
+        "Cross-Origin-Resource-Policy": "cross-origin",
+    }
     return Response(_content(name), 200, headers, _ASSETS[name][0])
 
 

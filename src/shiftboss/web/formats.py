@@ -11,7 +11,16 @@ from shiftboss.fleet.core import Fleet
 from shiftboss.model.clock import DAY, HOUR, MINUTE, from_iso
 
 UNKNOWN = "unknown"
-_PAGES = {"w": "/workflows/", "k": "/team/agreements/", "s": "/advice#suggestion-", "g": "/review/", "r": "/runs/", "t": "/threads/", "agent": "/agents/", "project": "/backlog/"}
+_PAGES = {
+    "w": "/workflows/",
+    "k": "/team/agreements/",
+    "s": "/advice#suggestion-",
+    "g": "/review/",
+    "r": "/runs/",
+    "t": "/threads/",
+    "agent": "/agents/",
+    "project": "/backlog/",
+}
 
 
 def dollars(amount: float | None) -> str:

@@ -53,7 +53,7 @@ def command(context: click.Context, dashboard: bool | None, keep: bool) -> Data:
         result = {"scripted": True, "directory": str(root), **call("runs.list")}
         if fleet:
             say("\nNow a whole fleet. Its agents are scripted too, and its past is made up.", fg="magenta")
-            fleet.set_to_work()
+            fleet.set_to_work(call)
             say("$ shiftboss open", bold=True)
             show_link(call("browsers.link"), own_environment)
             _wait_for_the_end(is_attended, own_environment)

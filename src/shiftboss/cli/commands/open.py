@@ -32,13 +32,17 @@ def command(page: str, phone: bool, only_print: bool) -> Data:
 def show_link(link: Data, environment: Mapping[str, str] | None) -> None:
     """Print it and, given the operator's environment, hand it to their browser."""
     # Without a display, a text browser would take over the terminal and use up the link.
-    if environment and (sys.platform == "darwin" or environment.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}):
+    if environment and (
+        sys.platform == "darwin" or environment.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}
+    ):
         import subprocess
 
         quiet = subprocess.DEVNULL
         # In a session of its own, so that Ctrl-C here does not end the browser.
         opener = [sys.executable, "-I", "-m", "webbrowser", "-t", link["url"]]
-        subprocess.Popen(opener, env=environment, cwd="/", stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+        subprocess.Popen(
+            opener, env=environment, cwd="/", stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True
+        )
         say("Opening the dashboard. If no browser comes up, use this link:")
     else:
         say("Open this link:")

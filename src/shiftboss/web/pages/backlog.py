@@ -32,7 +32,9 @@ def backlog(visit: Visit, project: str) -> View:
     return View(
         "backlog/board.html",
         project_name=project,
-        sections={title: [row for row in rows if row["state"] in states] for title, states in _SECTIONS.items()},
+        sections={
+            title: [row for row in rows if row["state"] in states] for title, states in _SECTIONS.items()
+        },
         pulls={pull["thread"]: pull for pull in pulls if pull["thread"]},
         holds={hold["subject"]: hold for hold in visit.call("fleet.why")["holds"]},
         search=search,
