@@ -48,7 +48,7 @@ class Operator:
         options = {"resultTypes": ["violations"], "iframes": False} | ({"runOnly": only} if only else {})
         found = self.page.evaluate("async (o) => (await axe.run(o)).violations", options)
         return [
-            f"{each['id']}: {each['nodes'][0]['html'][:200]} {each['nodes'][0]['failureSummary']}"
+            f"{each['id']}: {each['nodes'][0]['html'][:200]} {[c['message'] for c in each['nodes'][0]['any']][:1]}"
             for each in found
             if each["impact"] in ("serious", "critical")
         ]

@@ -55,7 +55,7 @@ def busy_fleet(world):
         "conversation": "/agents/steward",
         "conversation-odd": "/agents/handbook-worker",
         "workstream": "/agents/storefront-worker?tab=work",
-        **{tab: f"/agents/steward?tab={tab}" for tab in tabs},
+        **{f"agent-{tab}": f"/agents/steward?tab={tab}" for tab in tabs},
         "ticket": f"/backlog/storefront/ticket?file={quote(ticket)}",
         "hours": "/accounts/hours",
         "pings": "/accounts/pings",

@@ -17,6 +17,7 @@ from shiftboss.store.tables.proposals import proposals
 from shiftboss.store.tables.work import runs, threads
 
 _DAYS = 14
+_REVIEWED = "storefront"
 
 
 def invent_history(
@@ -30,7 +31,9 @@ def invent_history(
         ]
         Mirror(home.mirror(project)).take(path, log[0][0])
         for number, (commit, base, title) in enumerate(log):
-            ago = 3 * HOUR + (number / len(log)) ** 1.25 * (_DAYS - 1) * DAY + dice.uniform(0, HOUR)
+            # The operator left last night. Since then, only what a policy approves has been delivered.
+            ago = (14 * HOUR if project == _REVIEWED else 2 * HOUR) + number * dice.uniform(1, 2) * HOUR
+            ago += (number / len(log)) ** (1 if project == _REVIEWED else 4) * (_DAYS - 3) * DAY
             tickets.append(
                 (now - ago, project, title, {"commit": commit, "base": base, "branch": slug(title)})
             )
@@ -51,7 +54,7 @@ class _Past:
 
     def ticket(self, project: str, title: str, payload: dict[str, str]) -> None:
         thread = self._thread("ticket", title, f"{project}-worker", project, "merged")
-        for state in ["revised"] * (self.dice.random() < 0.25) + ["performed"]:
+        for state in ["revised"] * (project == _REVIEWED and self.dice.random() < 0.25) + ["performed"]:
             run = self._run(thread, "work", self.dice.uniform(0.5, 3.2), title)
             gate = self.tx.insert(
                 proposals,
@@ -67,7 +70,7 @@ class _Past:
                 state=state,
                 check_status="passed",
                 check_command="sh check.sh",
-                decided_by="operator" if project == "storefront" or state == "revised" else "policy",
+                decided_by="operator" if project == _REVIEWED else "policy",
                 assessment={"risk": {"level": self.dice.choice(("low", "low", "elevated"))}},
                 reason="Add a test for the empty case." if state == "revised" else None,
                 decided_at=self.tx.now,

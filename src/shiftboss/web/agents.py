@@ -1,5 +1,7 @@
 """Agents, as the home page and the console list them."""
 
+import re
+
 from shiftboss.model.text import first_line
 from shiftboss.web.page import Data, Visit
 
@@ -21,3 +23,16 @@ def by_need(visit: Visit) -> list[Data]:
             }
         )
     return sorted(agents, key=lambda a: signals.index(a["signals"][0]) if a["signals"] else len(signals))
+
+
+def waiting_threads(visit: Visit) -> list[Data]:
+    """Work that has yet to run, with what holds it. What waits for the operator has a signal instead."""
+    holds = visit.call("fleet.why")["holds"]
+    signalled = {signal["subject"] for signal in visit.call("fleet.status")["signals"]}
+    return [
+        hold
+        for hold in holds
+        if re.fullmatch(r"t\d+", hold["subject"])
+        and hold["kind"] not in ("gate", "needs_answer")
+        and hold["subject"] not in signalled
+    ]

@@ -47,7 +47,7 @@ def round_ceiling(largest: float) -> float:
     if largest <= 0:
         return 1
     unit = 10.0 ** math.floor(math.log10(largest))
-    return next(step * unit for step in (1, 2, 3, 4, 6, 8, 10, 20) if step * unit >= largest)
+    return next(step * unit for step in (1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10, 20) if step * unit >= largest)
 
 
 def usage_lines(readings: Sequence[tuple[float, float, float | None]], start: float, end: float) -> list[str]:

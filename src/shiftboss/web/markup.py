@@ -2,6 +2,7 @@
 
 import nh3
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markupsafe import Markup
 
 from shiftboss.model.text import plain
@@ -9,7 +10,8 @@ from shiftboss.model.text import plain
 _MAX_MARKDOWN = 60_000
 # An image becomes a link, so that no page calls an address that an agent chose.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False, "breaks": True})
-_MARKDOWN.enable(["table", "strikethrough"]).disable("image")
+_MARKDOWN.enable(["table", "strikethrough"])
+_MARKDOWN.add_render_rule("image", lambda _, tokens, index, *rest: _image_as_link(tokens[index]))
 _CLEANER = nh3.Cleaner(
     tags={
         *("p", "br", "hr", "em", "strong", "s", "code", "pre", "blockquote", "a", "ul", "ol", "li"),
@@ -33,6 +35,12 @@ def markdown(text: str | None) -> Markup:
     if len(text) > _MAX_MARKDOWN:
         return Markup('<pre class="log" tabindex="0">{}</pre>').format(text)
     return Markup('<div class="prose">{}</div>').format(Markup(_CLEANER.clean(_MARKDOWN.render(text))))
+
+
+def _image_as_link(image: Token) -> str:
+    return str(
+        Markup('<a href="{}">{}</a>').format(image.attrGet("src"), f"Image: {image.content or 'untitled'}")
+    )
 
 
 def web_address(url: str | None) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from starlette.responses import HTMLResponse, Response
 
 from shiftboss.model.errors import UnknownTarget
-from shiftboss.web.agents import by_need
+from shiftboss.web.agents import by_need, waiting_threads
 from shiftboss.web.assets import asset_url
 from shiftboss.web.markup import markdown
 from shiftboss.web.page import Data, Nav, View, Visit, page
@@ -28,7 +28,7 @@ def _work(visit: Visit, agent: str) -> Data:
     return {
         "work": visit.call("workstreams.show", agent=agent),
         "todos": visit.call("notebook.read", agent=agent)["todos"],
-        "holds": [hold for hold in visit.call("fleet.why")["holds"] if hold["agent"] == agent],
+        "holds": [hold for hold in waiting_threads(visit) if hold["agent"] == agent],
     }
 
 

@@ -2,7 +2,7 @@
 
 from starlette.responses import RedirectResponse, Response
 
-from shiftboss.web.agents import by_need
+from shiftboss.web.agents import by_need, waiting_threads
 from shiftboss.web.page import Nav, View, Visit, page
 
 
@@ -16,5 +16,5 @@ def home(visit: Visit) -> View | Response:
         reports=visit.call("workstreams.list")["reports"],
         digest=visit.call("fleet.digest"),
         presence=visit.call("presence.show"),
-        holds=visit.call("fleet.why")["holds"],
+        holds=waiting_threads(visit),
     )
