@@ -4,7 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from shiftboss.config.file import parse
+from shiftboss.insight.retention.documents import expire
+from shiftboss.model.clock import DAY
 from shiftboss.model.errors import InvalidInput, Refusal
+from shiftboss.store.tables.team import document_versions
 from shiftboss.team.documents.folder import Folder
 from tests.team.support import refused, run_of, tools_of
 
@@ -149,6 +152,22 @@ def test_a_root_is_hidden_from_every_runs_shell(world, folder):
     world.settle()
     (spec,) = world.home.root.glob("runs/*/spec.json")
     assert str(folder) in spec.read_text()
+
+
+def test_old_versions_go_but_each_documents_newest_stay(any_database, world, folder):
+    world.call("documents.write", root="lab", path="rare.md", text="Once")
+    for number in range(25):
+        world.call(
+            "documents.write", root="lab", path="log.md", text=str(number), revision=revision(world, "log.md")
+        )
+    before = world.call("documents.history", root="lab", path="log.md")
+    world.clock.now += 1_000 * DAY
+    with world.fleet.store.write() as tx:
+        expire(world.fleet, tx)
+        assert [row.path for row in tx.all(document_versions.select())].count("log.md") == 21
+
+    assert world.call("documents.history", root="lab", path="log.md") == before
+    assert len(world.call("documents.history", root="lab", path="rare.md")["versions"]) == 1
 
 
 def test_limits_and_mistakes_are_named(world, folder):

@@ -44,6 +44,15 @@ def test_one_slot_is_enough_and_the_childs_commits_reach_the_parents_gate(world)
     assert git(world.repo, "show", f"{branch}:child.txt") == "scaffold"
 
 
+def test_a_beat_is_not_over_while_it_waits(world):
+    world.configure(max_runs=1, agents={"boss": {"cron": "@yearly", "prompt": "Tidy up"}})
+    world.script(parent(START) | {"when": "Tidy up"}, CHILD, {"when": "is done", "steps": [merge(world)]})
+    world.call("routines.run", agent="boss", routine="boss")
+    world.settle()
+
+    assert [(gate["id"], gate["run"]) for gate in world.gates()] == [("g1", "r3")]
+
+
 def test_a_short_wait_gets_the_report_within_the_run(world):
     world.script(parent(START, tool("subagents_await"), tool("subagents_status")), CHILD)
     world.do()
@@ -77,6 +86,7 @@ def test_a_read_only_parent_has_read_only_children(world):
 
     assert [(each["summary"], each["commit"]) for each in subagents(world)] == [("Scripted work.", None)]
     assert "git merge" not in world.calls()[-1]["prompt"]
+    assert world.call("agents.conversation", agent="reader")["turns"][0]["run"] == "r3"
 
 
 def test_children_count_against_the_parents_rail_and_survive_a_restart(world):
@@ -108,7 +118,7 @@ def test_a_childs_question_goes_to_its_parent_and_the_answer_resumes_its_session
     world.script(
         parent(START),
         CHILD | {"result": result("Tabs or spaces?", "needs_answer")},
-        {"when": "asks: Tabs", "steps": [tool("subagents_prompt", subagent="t2", text="Spaces")]},
+        {"when": "asks:\n> Tabs", "steps": [tool("subagents_prompt", subagent="t2", text="Spaces")]},
     )
     world.do()
     world.settle()

@@ -13,9 +13,17 @@ from shiftboss.model.errors import Forbidden, InvalidInput, Refusal, UnknownTarg
 from shiftboss.model.text import first_line, storable
 from shiftboss.model.values import GateId, Instant, Value
 from shiftboss.store.tables.team import document_versions as versions
-from shiftboss.store.tables.work import runs
+from shiftboss.team.authority import calling_run
 from shiftboss.team.documents.folder import check_size, revision_of
-from shiftboss.team.documents.roots import access_to, folder_of, require_revision, rights, roots_of, save
+from shiftboss.team.documents.roots import (
+    VERSIONS_SHOWN,
+    access_to,
+    folder_of,
+    require_revision,
+    rights,
+    roots_of,
+    save,
+)
 from shiftboss.team.fields import Line, unified_diff
 from shiftboss.team.proposing import undecided
 
@@ -126,7 +134,7 @@ def write(fleet: Fleet, caller: Caller, params: Writing) -> Written:
     if "write" in granted or ("create" in granted and params.revision is None):
         save(fleet, root, path, text, params.revision, caller.name)
         return Written(root=root, path=path, revision=revision_of(text))
-    if "propose" not in granted or not caller.run_id:
+    if "propose" not in granted:
         raise Forbidden(f"You may not {'change' if params.revision else 'create'} {path} in {root}.")
     check_size(path, len(text.encode()))
     current = folder_of(fleet, root).read(path)
@@ -136,7 +144,7 @@ def write(fleet: Fleet, caller: Caller, params: Writing) -> Written:
     payload = {"root": root, "path": path, "revision": params.revision, "text": text}
     payload["diff"] = unified_diff(path, current or "", text)
     with fleet.store.write() as tx:
-        run = tx.get(runs, caller.run_id)
+        run = calling_run(tx, caller.run_id)
         title, summary = f"Change the document {root}/{path}", f"{caller.name} proposes a new text."
         gate = undecided(tx, run, "document", payload) or propose(
             tx, run, "document", payload, title=title, summary=summary
@@ -146,11 +154,11 @@ def write(fleet: Fleet, caller: Caller, params: Writing) -> Written:
 
 @action("documents.history", callers=[OPERATOR], writes=False)
 def history(fleet: Fleet, caller: Caller, params: OneDocument) -> History:
-    """A document's last 20 versions, newest first, each with what it changed."""
+    """A document's latest versions, newest first, each with what it changed."""
     access_to(fleet.config, None, params.root)
     query = versions.select().filter_by(root=params.root, path=params.path, confirmed=True)
     with fleet.store.read() as tx:
-        rows = tx.all(query.order_by(versions.c.id.desc()).limit(21))
+        rows = tx.all(query.order_by(versions.c.id.desc()).limit(VERSIONS_SHOWN + 1))
     earlier = [*(row.text for row in rows[1:]), ""]
     return History(
         versions=[
@@ -161,6 +169,6 @@ def history(fleet: Fleet, caller: Caller, params: OneDocument) -> History:
                 text=row.text,
                 diff=unified_diff(params.path, before, row.text),
             )
-            for row, before in zip(rows[:20], earlier, strict=False)
+            for row, before in zip(rows[:VERSIONS_SHOWN], earlier, strict=False)
         ]
     )

@@ -6,12 +6,12 @@ from pydantic import Field
 
 from shiftboss.actions.registry import AGENT, OPERATOR, Caller, action
 from shiftboss.fleet.core import Fleet
-from shiftboss.model.errors import Forbidden
 from shiftboss.model.text import first_line
 from shiftboss.model.values import Instant, Text, Value
 from shiftboss.store.database import Row, Tx
-from shiftboss.store.tables.work import notes, runs
+from shiftboss.store.tables.work import notes
 from shiftboss.team import messages
+from shiftboss.team.authority import calling_run
 from shiftboss.team.fields import Key, Line, MessageId
 
 
@@ -81,7 +81,7 @@ def send(fleet: Fleet, caller: Caller, params: Sending) -> Sent:
         to=params.to, kind=params.kind, subject=first_line(params.subject, 200), body=params.body
     )
     with fleet.store.write() as tx:
-        return Sent(id=messages.send(fleet, tx, _run(tx, caller), letter, params.key).id)
+        return Sent(id=messages.send(fleet, tx, calling_run(tx, caller.run_id), letter, params.key).id)
 
 
 @action("messages.reply", callers=[AGENT], writes=True, unless=_without_mail)
@@ -93,7 +93,7 @@ def reply(fleet: Fleet, caller: Caller, params: Replying) -> Sent:
         letter = messages.Letter(
             to=original.sender, kind="reply", subject=subject, body=params.body, reply_to=original.id
         )
-        return Sent(id=messages.send(fleet, tx, _run(tx, caller), letter, params.key).id)
+        return Sent(id=messages.send(fleet, tx, calling_run(tx, caller.run_id), letter, params.key).id)
 
 
 @action("messages.acknowledge", callers=[AGENT], writes=True, unless=_without_mail)
@@ -125,15 +125,9 @@ def read(fleet: Fleet, caller: Caller, params: OneMessage) -> Message:
         return _message(messages.message_by_id(tx, params.message, caller.agent))
 
 
-def _run(tx: Tx, caller: Caller) -> Row:
-    if run := tx.find(runs, id=caller.run_id, agent=caller.agent):
-        return run
-    raise Forbidden("Only a run can send a message.")
-
-
 def _take(tx: Tx, caller: Caller, message_id: int) -> Row:
     message = messages.acknowledge(tx, messages.message_by_id(tx, message_id, caller.name), caller.name)
-    messages.mark_handed(tx, message, _run(tx, caller))
+    messages.mark_handed(tx, message, calling_run(tx, caller.run_id))
     return message
 
 

@@ -17,16 +17,16 @@ from shiftboss.fleet.projects import project_named
 from shiftboss.insight.attention import current_signals
 from shiftboss.insight.why import explanations
 from shiftboss.model.clock import DAY, iso
-from shiftboss.model.errors import Forbidden, InvalidInput, Refusal
+from shiftboss.model.errors import InvalidInput, Refusal
 from shiftboss.model.text import first_line
 from shiftboss.model.values import GateId, Value
-from shiftboss.store.database import Row, Tx
+from shiftboss.store.database import Tx
 from shiftboss.store.tables.proposals import proposals
 from shiftboss.store.tables.team import agreements
 from shiftboss.store.tables.work import runs, threads
 from shiftboss.team import batches, roster
 from shiftboss.team.agreements import IS_LIVE
-from shiftboss.team.authority import MANAGER, MANAGER_ROLE
+from shiftboss.team.authority import MANAGER, MANAGER_ROLE, calling_run
 from shiftboss.team.fields import Prose
 from shiftboss.team.proposing import undecided
 
@@ -148,10 +148,12 @@ def plan(fleet: Fleet, caller: Caller, params: Plan) -> Waiting:
     batch = batches.Batch.model_validate(params.model_dump(exclude={"goal"}))
     payload = batches.payload_of(fleet, batch)
     with fleet.store.write() as tx:
-        run = _run(tx, caller)
+        run = calling_run(tx, caller.run_id)
         if not (gate := undecided(tx, run, batches.CLASS, payload)):
-            texts = {"title": batch.title, "summary": params.goal, "report": batch.outline()}
-            gate = propose(tx, run, batches.CLASS, payload, **texts)
+            outline = batch.outline()
+            gate = propose(
+                tx, run, batches.CLASS, payload, title=batch.title, summary=params.goal, report=outline
+            )
             tx.update(proposals, gate.id, project=batch.project)
     return Waiting(gate=gate.id)
 
@@ -164,17 +166,11 @@ def propose_roster(fleet: Fleet, caller: Caller, params: RosterProposal) -> Wait
     payload = {"changes": [change.model_dump(mode="json") for change in changes], "diff": diff}
     title = first_line(f"Change fleet.toml: {', '.join(change.key for change in changes)}")
     with fleet.store.write() as tx:
-        run = _run(tx, caller)
+        run = calling_run(tx, caller.run_id)
         gate = undecided(tx, run, roster.CLASS, payload) or propose(
             tx, run, roster.CLASS, payload, title=title, summary=params.reason
         )
     return Waiting(gate=gate.id)
-
-
-def _run(tx: Tx, caller: Caller) -> Row:
-    if run := tx.find(runs, id=caller.run_id, agent=caller.agent):
-        return run
-    raise Forbidden("Only a run can propose.")
 
 
 def _work(tx: Tx, project: str) -> list[str]:

@@ -2,11 +2,19 @@
 
 from shiftboss.config.agent import Agent
 from shiftboss.config.fleet import Config
-from shiftboss.model.errors import UnknownTarget
+from shiftboss.model.errors import Forbidden, UnknownTarget
+from shiftboss.store.database import Row, Tx
+from shiftboss.store.tables.work import runs
 
 MANAGER = "manager"
 # For an action's `callers`.
 MANAGER_ROLE = f"role:{MANAGER}"
+
+
+def calling_run(tx: Tx, run_id: int | None) -> Row:
+    if run := tx.find(runs, id=run_id):
+        return run
+    raise Forbidden("Only an agent's run can do this.")
 
 
 def agent_named(config: Config, name: str) -> Agent:

@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError, model_validator
 from shiftboss.backlog import tickets
 from shiftboss.backlog.snapshot import Snapshot
 from shiftboss.config.project import Project
+from shiftboss.delivery.performing import Obsolete
 from shiftboss.delivery.tickets.backlogs import branch_of, today
 from shiftboss.delivery.tickets.index import index_of
 from shiftboss.delivery.tickets.sync import change_backlog
@@ -144,12 +145,12 @@ class AddTickets:
         subject = f"ticket add: {count(len(batch.tickets), 'ticket')} from {proposal.agent} ({proposal.uid})"
         try:
             paths = change_backlog(fleet, project_named(fleet, batch.project), subject, store)
-        except UnknownTarget as error:
-            return {"skipped": str(error)}
+        except (InvalidInput, UnknownTarget) as error:
+            raise Obsolete(str(error)) from None
         return {"tickets": [tickets.stem(path) for path in paths]}
 
     def performed(self, fleet: Fleet, tx: Tx, proposal: Row) -> None:
-        tell_proposer(tx, proposal, f"Added: {', '.join(proposal.result.get('tickets', []))}.")
+        tell_proposer(tx, proposal, f"Added: {', '.join(proposal.result['tickets'])}.")
 
 
 def refuse_broken_batch(fleet: Fleet, tx: Tx, gate: Row, decision: str) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from shiftboss.model.errors import Unavailable
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.proposals import proposals
-from shiftboss.store.tables.work import notes, threads
+from shiftboss.store.tables.work import notes
 
 MAX_OPEN = 10
 
@@ -21,10 +21,6 @@ def undecided(tx: Tx, run: Row, class_name: str, payload: dict[str, Any]) -> Row
 
 def tell_proposer(tx: Tx, proposal: Row, done: str) -> None:
     """A note for the thread's next run. It wakes nothing."""
-    if skipped := proposal.result.get("skipped"):
-        done = f"It was not carried out: {skipped}"
-        thread = tx.get(threads, proposal.thread_id)
-        tx.record("proposal.skipped", f"Not carried out: {proposal.title}. {skipped}", thread)
     text = f"The operator approved g{proposal.id} ({proposal.title}). {done}"
     tx.insert(
         notes, thread_id=proposal.thread_id, kind="approved", sender="daemon", text=text, created_at=tx.now

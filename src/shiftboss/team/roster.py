@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from shiftboss.config.file import parse
+from shiftboss.delivery.performing import Obsolete
 from shiftboss.fleet.core import Fleet
 from shiftboss.model.errors import InvalidInput
 from shiftboss.model.values import Value
@@ -94,7 +95,7 @@ class RosterChange:
         try:
             apply(fleet, changes)
         except InvalidInput as error:
-            return {"skipped": str(error)}
+            raise Obsolete(str(error)) from None
         return {"keys": [change.key for change in changes]}
 
     def performed(self, fleet: Fleet, tx: Tx, proposal: Row) -> None:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from shiftboss.config.agent import Agent
 from shiftboss.config.fleet import Config
 from shiftboss.fleet.core import Fleet
-from shiftboss.fleet.prompts import packaged
+from shiftboss.fleet.prompts import packaged, quote
 from shiftboss.fleet.routines.briefs import discard_empty_folder
 from shiftboss.fleet.seams import Brief
 from shiftboss.fleet.threads import finish, live_run, open_thread, remember, wake
@@ -53,7 +53,8 @@ class SubagentKind:
         asks = result.status == "needs_answer"
         if thread.data["once"] and not asks and not tx.find(wakes, thread_id=thread.id):
             finish(tx, thread, "reported")
-        report(tx, thread, f"{verb}: {result.summary}\n{result.report}\n{commits}", urgent=asks)
+        said = quote(f"{verb}:", f"{result.summary}\n{result.report}", 10_000)
+        report(tx, thread, f"{said}\n{commits}", urgent=asks)
 
     def tidy(self, fleet: Fleet, thread: Row) -> None:
         with fleet.store.write() as tx:
@@ -175,8 +176,10 @@ def mind_subagents(fleet: Fleet) -> float | None:
                 finish(tx, child, reason)
                 if reason == "failed":
                     commits = f"Its commits so far: {child.head}" if child.head != child.base else ""
-                    what = "was stopped by the operator." if child.reason == "stopped" else child.detail
-                    report(tx, child, f"did not finish: {what}\n{commits if child.head else ''}")
+                    what = "The operator stopped it." if child.reason == "stopped" else child.detail
+                    report(
+                        tx, child, f"{quote('did not finish:', what or '')}\n{commits if child.head else ''}"
+                    )
         if reason and run:
             fleet.runner.stop(run.uid)
     return min((child.updated_at + IDLE_FOR for child in children), default=None)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Literal
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
@@ -171,6 +171,6 @@ def _runs_of(fleet: Fleet, tx: Tx, subject: str, start: float) -> str:
     )
 
 
-def _about(row: Row) -> dict[str, str]:
+def _about(row: Row) -> dict[str, Any]:
     group, _, name = row.subject.partition(":")
     return {group: name}

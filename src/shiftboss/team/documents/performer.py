@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from shiftboss.delivery.performing import Obsolete
 from shiftboss.fleet.core import Fleet
 from shiftboss.model.errors import InvalidInput, UnknownTarget
 from shiftboss.store.database import Row, Tx
@@ -24,8 +25,7 @@ class DocumentChange:
                 fleet, payload["root"], payload["path"], payload["text"], payload["revision"], proposal.agent
             )
         except (InvalidInput, UnknownTarget) as error:
-            # Trying again would not help.
-            return {"skipped": str(error)}
+            raise Obsolete(str(error)) from None
         return {"path": payload["path"]}
 
     def performed(self, fleet: Fleet, tx: Tx, proposal: Row) -> None:

@@ -14,6 +14,7 @@ from shiftboss.store.tables.team import document_versions as versions
 from shiftboss.team.documents.folder import Folder, check_size, revision_of
 
 Right = Literal["read", "create", "propose", "write"]
+VERSIONS_SHOWN = 20
 _OPERATORS = DocumentAccess.model_construct(write=[EVERYTHING])
 
 
@@ -82,7 +83,9 @@ def save(fleet: Fleet, root: str, path: str, text: str, expected: str | None, au
                 tx.update(versions, newest.id, confirmed=True)
                 by = newest.author if newest.author in fleet.config.agents else None
                 headline = f"{newest.author} wrote {root}/{path}"
-                tx.record("document.written", headline, agent=by, revision=newest.revision, **own)
+                tx.record(
+                    "document.written", headline, agent=by, revision=newest.revision, root=root, path=path
+                )
 
 
 def hide_roots(fleet: Fleet, thread: Row, run: Row, spec: RunSpec) -> None:

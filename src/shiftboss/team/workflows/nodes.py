@@ -78,8 +78,8 @@ class NodeKind:
             if len(drafts) > MAX_TICKETS:
                 remark(tx, workflow, f"Only the first {MAX_TICKETS} tickets were proposed.")
             batch = Batch(project=workflow.project, tickets=drafts[:MAX_TICKETS], queue=False)
-            about = {"title": batch.title, "summary": result.summary, "report": result.report}
-            propose(tx, run, "tickets", batch.model_dump(mode="json"), **about)
+            payload, title = batch.model_dump(mode="json"), batch.title
+            propose(tx, run, "tickets", payload, title=title, summary=result.summary, report=result.report)
         else:
             finish(tx, thread, "reported")
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from shiftboss.fleet.prompts import quote
 from shiftboss.fleet.threads import finish, open_thread, wake
 from shiftboss.model.errors import UnknownTarget
 from shiftboss.model.text import clip, count, first_line
@@ -107,9 +108,11 @@ def end(tx: Tx, workflow: Row, state: str, **columns: Any) -> None:
 def _shares(stage: Stage, earlier: Sequence[NodeResult], items: Sequence[Item]) -> list[tuple[str, str]]:
     """A label and the material for each node."""
     if stage.each:
-        return [(item.title, f"## Your item\n{item}") for item in items[: stage.max_items]]
-    results = [clip(str(result), _HANDED_ON // len(earlier)) for result in earlier]
-    shared = "## Results of the step before\n" + "\n\n---\n\n".join(results) if results else ""
+        return [
+            (item.title, quote("## Your item", str(item), _HANDED_ON)) for item in items[: stage.max_items]
+        ]
+    results = (quote("## A result of the step before", str(r), _HANDED_ON // len(earlier)) for r in earlier)
+    shared = "\n\n".join(results)
     return [(focus, f"## Your focus\n{focus}\n\n{shared}".strip()) for focus in stage.focuses] or [
         ("", shared)
     ]
