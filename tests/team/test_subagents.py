@@ -47,7 +47,7 @@ def test_one_slot_is_enough_and_the_childs_commits_reach_the_parents_gate(world)
 def test_a_beat_is_not_over_while_it_waits(world):
     world.configure(max_runs=1, agents={"boss": {"cron": "@yearly", "prompt": "Tidy up"}})
     world.script(parent(START) | {"when": "Tidy up"}, CHILD, {"when": "is done", "steps": [merge(world)]})
-    world.call("routines.run", agent="boss", routine="boss")
+    world.call("routines.run", name="boss")
     world.settle()
 
     assert [(gate["id"], gate["run"]) for gate in world.gates()] == [("g1", "r3")]

@@ -21,7 +21,6 @@ PARTS = Parts(
         roots.hide_roots,
         agreements.mention_agreements,
     ],
-    run_observers=[subagents.park_parent],
     decision_observers=[
         roster.refuse_stale_roster,
         batches.refuse_broken_batch,
