@@ -17,9 +17,13 @@ from shiftboss.providers.usage import METERS
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.work import runs
 
-_LIVE = sa.select(*runs.c["id", "uid", "agent", "account", "attended", "model", "launched_at"]).where(
-    runs.c.status == "running", runs.c.failure.is_(None), runs.c.agent != ERRAND_AGENT
-)
+_LIVE = sa.select(
+    *runs.c["id", "uid", "agent", "account", "machine", "attended", "model", "failure", "launched_at"]
+).where(runs.c.status == "running", runs.c.agent != ERRAND_AGENT)
+
+
+class _Stopped(set[int]):
+    """The halted runs that this daemon has told to stop."""
 
 
 def halt_on_progress(fleet: Fleet, tx: Tx, run: Row, tally: Tally) -> None:
@@ -40,6 +44,9 @@ def watch_live_runs(fleet: Fleet) -> float | None:
     with fleet.store.read() as tx:
         quotas = Quotas(fleet, tx)
         for run in tx.all(_LIVE):
+            if run.failure == "halted":
+                _stop(fleet, run)
+                continue
             account = quotas.config.accounts.get(run.account)
             if not account or not quotas.has_plan(account):
                 continue
@@ -96,4 +103,13 @@ def _halt(fleet: Fleet, tx: Tx, run: Row, cause: str) -> None:
     live = runs.update().where(runs.c.id == run.id, runs.c.status == "running", runs.c.failure.is_(None))
     if tx.change(live.values(failure="halted", detail=cause)):
         tx.record("pacing.halted", f"Stopping r{run.id}: {cause}", agent=run.agent, run_id=run.id)
-        fleet.runner.stop(run.uid)
+        _stop(fleet, run)
+
+
+def _stop(fleet: Fleet, run: Row) -> None:
+    def stop() -> None:
+        fleet.machine(run.machine).stop(run.uid)
+        fleet.memory(_Stopped).add(run.id)
+
+    if run.id not in fleet.memory(_Stopped):
+        fleet.tasks.spawn(f"stopping r{run.id}", stop)

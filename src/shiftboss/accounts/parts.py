@@ -11,6 +11,7 @@ from shiftboss.accounts import (
     ping_signals,
     pings,
     probing,
+    rails,
     readings,
     wakefulness,
 )
@@ -18,7 +19,13 @@ from shiftboss.fleet.seams import Parts
 
 PARTS = Parts(
     thread_kinds=[pings.Ping(), cloud_routine.CloudRoutine()],
-    hold_rules=[capacity.account_rule, logins.login_check_rule, billing.billing_rule, holds.quota_rule],
+    hold_rules=[
+        rails.account_rail_rule,
+        capacity.account_rule,
+        logins.login_check_rule,
+        billing.billing_rule,
+        holds.quota_rule,
+    ],
     routers=[capacity.skip_absent_defaults, holds.recommend_accounts],
     reconcilers=[
         logins.probe_logins,
@@ -35,6 +42,7 @@ PARTS = Parts(
     signal_sources=[
         capacity.missing_cli_signals,
         billing.billing_signals,
+        rails.account_rail_signals,
         holds.unread_signals,
         ping_signals.ping_signals,
         cloud_routine.cloud_signals,

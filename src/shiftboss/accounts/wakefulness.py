@@ -11,6 +11,9 @@ from shiftboss.accounts.ping_signals import next_pings
 from shiftboss.accounts.timetable import planned_pings
 from shiftboss.fleet.admission import verdicts
 from shiftboss.fleet.core import Fleet
+from shiftboss.fleet.obstacles import FLEET
+from shiftboss.fleet.routines.cadence import next_cron
+from shiftboss.fleet.routines.catalog import duties
 from shiftboss.host.power import Inhibitor
 from shiftboss.host.wake_service import WakeService, request_file
 from shiftboss.model.clock import HOUR, MINUTE
@@ -18,6 +21,7 @@ from shiftboss.model.files import write_atomically
 from shiftboss.model.findings import Finding
 from shiftboss.model.signals import Hold
 from shiftboss.store.database import Tx
+from shiftboss.store.tables.conditions import obstacles
 from shiftboss.store.tables.work import runs
 
 SHORTLY = 3 * MINUTE
@@ -54,7 +58,7 @@ def keep_awake(fleet: Fleet) -> float | None:
     with fleet.store.read() as tx:
         now, live = tx.now, tx.first(sa.select(runs.c.id).where(runs.c.status == "running").limit(1))
         # Seldom, but at once when the last run ends: the machine may be asleep a moment later.
-        seen = (schedule, bool(live))
+        seen = (fleet.config, bool(live))
         if abs(now - state.looked_at) >= _LOOK_EVERY or seen != state.looked_with:
             state.coming, state.looked_at, state.looked_with = coming_work(fleet, tx), now, seen
     checking = any(task.startswith(("checking ", "performing ")) for task in fleet.tasks.running())
@@ -69,10 +73,20 @@ def keep_awake(fleet: Fleet) -> float | None:
 
 def coming_work(fleet: Fleet, tx: Tx) -> list[float]:
     """When runs are due to start, soonest first."""
+    if tx.find(obstacles, subject=FLEET, kind="paused"):
+        return []
     holds = (verdict for _, verdict in verdicts(fleet, tx) if isinstance(verdict, Hold))
     times = {hold.until for hold in holds if hold.until and hold.kind in _ENDS_IN_WORK}
     times |= {*next_pings(fleet, tx).values(), *planned_pings(fleet, tx, tx.now + _HORIZON)}
+    times |= set(_cron_times(fleet, tx.now))
     return sorted(at for at in times if at <= tx.now + _HORIZON)
+
+
+def _cron_times(fleet: Fleet, now: float) -> Iterator[float]:
+    """A routine that only runs `every` so often is not worth waking for: it catches up afterwards."""
+    for agent, routine in duties(fleet):
+        if routine.cron and routine.name not in agent.disabled:
+            yield next_cron(routine.cron, fleet.config.zone, now)
 
 
 def examine_wake_helper(fleet: Fleet) -> Iterator[Finding]:

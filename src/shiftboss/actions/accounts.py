@@ -15,11 +15,13 @@ from shiftboss.accounts.homes import heal, is_managed, usual_home
 from shiftboss.accounts.identities import twins, verify
 from shiftboss.accounts.logins import has_own_login, login_fix
 from shiftboss.accounts.probing import FRESH_FOR_WORK, probe_all
+from shiftboss.accounts.rails import rails_of
 from shiftboss.accounts.recommendation import recommended
 from shiftboss.actions.registry import OPERATOR, Caller, Nothing, action
 from shiftboss.config.account import Account
 from shiftboss.config.fields import AbsolutePath, Name, Variable
 from shiftboss.config.quota import PingMethod, Reserve
+from shiftboss.config.rails import DAILY_RAILS, Count, Dollars
 from shiftboss.fleet.core import Fleet
 from shiftboss.model.errors import InvalidInput, Refusal, Unavailable
 from shiftboss.model.runs import Billing
@@ -55,6 +57,8 @@ class Settings(Named):
     overage: bool | None = None
     reserve: Reserve | None = None
     max_runs: int | None = Field(None, ge=1)
+    daily_dollars: Dollars = None
+    daily_tokens: Count = None
     pings: bool | None = None
     ping_method: PingMethod | None = None
     cloud_routine: bool | None = None
@@ -91,6 +95,8 @@ class AccountView(Value):
     overage: bool
     pings: bool
     cloud_routine: bool
+    # Its daily limits, by what they count.
+    rails: dict[str, float]
     login_fix: str
     warnings: list[str]
 
@@ -155,7 +161,9 @@ def verify_login(fleet: Fleet, caller: Caller, params: Named) -> AccountView:
 def change(fleet: Fleet, caller: Caller, params: Settings) -> AccountView:
     """Change an account's settings in fleet.toml."""
     account = roster.account_named(fleet.config, params.account)
-    if not (settings := params.model_dump(exclude={"account"}, exclude_none=True, by_alias=False)):
+    given = params.model_dump(exclude={"account"}, exclude_unset=True, by_alias=False)
+    lifted = {key: "off" for key in given if key in DAILY_RAILS}
+    if not (settings := lifted | {key: value for key, value in given.items() if value is not None}):
         raise InvalidInput("Name a setting to change.")
     roster.change(fleet, account, settings)
     return _view(fleet, account.name)
@@ -234,6 +242,7 @@ def _views(fleet: Fleet) -> Iterator[AccountView]:
             email=gauge.identity.email if gauge.identity else None,
             plan=gauge.plan,
             max_runs=account.max_runs or provider.default_max_runs,
+            rails=rails_of(account),
             login_fix=login_fix(account),
             warnings=list(_warnings(fleet, account, gauges)),
             **{key: getattr(account, key) for key in _AS_CONFIGURED},

@@ -6,11 +6,12 @@ from pydantic import Field, model_validator
 
 from shiftboss.config.fields import AbsolutePath, Duration, Name, OneOrMore, Section, Variable
 from shiftboss.config.quota import PingMethod, Reserve
+from shiftboss.config.rails import DailyRails
 from shiftboss.model.runs import Billing
 from shiftboss.model.specs import Login
 
 
-class Account(Section):
+class Account(Section, DailyRails):
     provider: Literal["claude", "codex", "scripted"]
     home: AbsolutePath | None = None
     env: dict[Variable, str] = {}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from shiftboss.model.errors import Unavailable
+from shiftboss.model.files import write_atomically
 from shiftboss.model.runs import Billing, Window
 from shiftboss.model.specs import Login
 from shiftboss.model.usage import Identity, Reading
@@ -62,6 +63,19 @@ class ClaudeMeter(Meter):
             )
         except (ValueError, KeyError, TypeError):
             return Identity(logged_in=None)
+
+    def sharing_arguments(self, login: Login) -> list[str]:
+        # The usual home's MCP servers are in the same file as its identity.
+        claude = PROVIDERS["claude"]
+        home = claude.home(login)
+        own, file = claude.servers_in(home), home / "shiftboss-mcp.json"
+        if missing := {
+            name: server for name, server in claude.mcp_definitions(login).items() if name not in own
+        }:
+            write_atomically(file, json.dumps({"mcpServers": missing}))
+            return [f"--mcp-config={file}"]
+        file.unlink(missing_ok=True)
+        return []
 
     def _billing(self, login: Login, facts: dict[str, Any], plan: str | None) -> Billing | None:
         environment = PROVIDERS["claude"].environment(login)

@@ -31,3 +31,7 @@ class Meter(ABC):
 
     def billing_source(self, login: Login) -> Billing | None:
         return self.identify(login).billing
+
+    def sharing_arguments(self, login: Login) -> list[str]:
+        """For the operator's own use of the CLI: what brings along settings that no link can share."""
+        return []

@@ -88,6 +88,8 @@ def list_accounts() -> Data:
 @click.option("--overage/--no-overage", default=None, help="Allow paid use beyond the plan's limits.")
 @click.option("--reserve", metavar="PERCENT", help="In place of the schedule's.")
 @click.option("--billing", type=click.Choice(["subscription", "api"]), help="Who you expect to pay.")
+@click.option("--daily-dollars", metavar="AMOUNT", help="Its rail, or off. Default with an API key: 20.")
+@click.option("--daily-tokens", metavar="COUNT", help="For Codex, which reports no dollars.")
 @click.option("--max-runs", type=int, help="Live runs at one time.")
 @click.option("--pings/--no-pings", default=None, help="Include it in the ping plan.")
 @click.option("--ping-method", type=click.Choice(["headless", "terminal", "sdk"]))
@@ -135,6 +137,8 @@ def _report(account: Data) -> Data:
         say(f"{account['id']} is logged in{who} ({account['plan'] or account['billing']}).", fg="green")
     else:
         say(account["loginFix"])
+    for measure, limit in account["rails"].items():
+        say(f"It stops for the day at {limit:,.0f} {measure}. `shiftboss account set` changes that.")
     _print_warnings(account)
     return account
 

@@ -16,6 +16,7 @@ def command(best: bool, provider: str | None, words: tuple[str, ...]) -> None:
     from shiftboss.cli.account_shell import environment_as
     from shiftboss.model.specs import Login
     from shiftboss.providers import PROVIDERS
+    from shiftboss.providers.usage import METERS
 
     if not best and not words:
         raise InvalidInput("Name an account, or use --best. See: shiftboss account list")
@@ -23,9 +24,10 @@ def command(best: bool, provider: str | None, words: tuple[str, ...]) -> None:
     chosen = call("accounts.hand_over", account=name, provider=provider, arguments=len(arguments))
     login = Login.model_validate(chosen["login"])
     binary = PROVIDERS[login.provider].binary()
+    shared = METERS[login.provider].sharing_arguments(login) if login.home else []
     if best:
         click.secho(f"Using {chosen['account']}", dim=True, err=True)
     # Python ignores these, and the CLI would inherit that.
     for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored, signal.SIG_DFL)
-    os.execve(binary, [binary, *arguments], environment_as(login))
+    os.execve(binary, [binary, *shared, *arguments], environment_as(login))
