@@ -33,7 +33,7 @@ OPEN_BEATS = threads.select().where(threads.c.state.in_(("active", "stuck")), th
 
 _ROUNDS = "Do what your role calls for now. If nothing is needed, say so and end."
 _READ_NOTES = "Read your inbox, and act on what needs it."
-_SETTLED = ("performed", "rejected", "revised", "superseded")
+_SETTLED = ("performed", "rejected", "revised", "superseded", "refused")
 
 
 def open_beat(
@@ -145,7 +145,9 @@ def beat_rule(fleet: Fleet, tx: Tx) -> Judge:
     live = sa.select(*runs.c["id", "agent"], threads.c.data).join(threads)
     running = tx.all(live.where(*of_beats, runs.c.status == "running"))
     gated = sa.select(threads.c.agent, sa.func.count(threads.c.id.distinct())).join_from(threads, proposals)
-    gated = gated.where(*of_beats, proposals.c.state.in_(("checking", "open"))).group_by(threads.c.agent)
+    gated = gated.where(*of_beats, proposals.c.state.in_(("checking", "assessing", "open"))).group_by(
+        threads.c.agent
+    )
     unreviewed = {agent: number for agent, number in tx.all(gated)}
 
     def judge(candidate: Candidate) -> Hold | None:

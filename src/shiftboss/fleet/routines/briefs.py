@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from shiftboss.fleet.checkouts import remove_checkout
+from shiftboss.fleet.checkouts import has_checkout, remove_checkout
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import mirror_of, newest_base, project_named, repository_of
 from shiftboss.fleet.threads import update_thread
@@ -27,7 +27,7 @@ def workspace_of(fleet: Fleet, thread: Row, *, refresh: bool = False) -> Workspa
     settings, commit = repository.settings(), thread.base
     untouched = not (commit and (thread.head or checkout.exists()))
     # Another machine's checkout is out of our reach, and so stays where it is.
-    if untouched or (refresh and thread.head == commit and not thread.machine):
+    if untouched or (refresh and thread.head == commit and has_checkout(fleet, thread)):
         commit = newest_base(fleet, repository, settings, project.branch).commit
     if commit != thread.base:
         if not untouched:
