@@ -346,7 +346,7 @@ class FakeGitHub:
         self.spent = 0
         # Called with the method and the path before and after a request takes effect. They may raise.
         self.before = self.after = lambda method, path: None
-        self.routes_used, self.download_headers = set(), []
+        self.download_headers = []
         self._interruptions, self._downloads, self._replies = [], {}, {}
         self._lock = threading.RLock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (_Handler,), {"hub": self}))
@@ -419,7 +419,6 @@ class FakeGitHub:
     def _rest(self, method, path, query, headers, body):
         operation, extra = Operation(method, path), {}
         operation.check_request(query, body)
-        self.routes_used.add(operation.route)
         at, route = operation.arguments, operation.route[1].removeprefix("/repos/{owner}/{repo}")
         if not (repository := self.repositories.get(f"{at['owner']}/{at['repo']}")):
             raise Refused(404, "Not Found")

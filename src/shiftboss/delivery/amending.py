@@ -1,6 +1,6 @@
 """What the operator may change in a payload as they approve it."""
 
-from typing import Any
+from typing import Any, Literal
 
 from shiftboss.delivery.assessment import Assessment
 from shiftboss.delivery.proposals import record
@@ -22,7 +22,8 @@ class Amendments(Value):
     # Also merge this same commit, once its CI is green.
     merge: bool = False
     title: Text | None = None
-    text: Text | None = None
+    # A pull request may go without one.
+    text: Literal[""] | Text | None = None
     # Entries of a batch, counted from 1.
     drop: list[int] = []
     allow_secrets: bool = False
@@ -70,6 +71,8 @@ def _texts(gate: Row, wanted: Amendments) -> dict[str, str]:
             continue
         if old is None:
             raise InvalidInput(f"g{gate.id} has no {noun} to edit.")
+        if not new and gate.class_name != "implement":
+            raise InvalidInput("text: is empty")
         if len(new) > limit:
             raise InvalidInput(f"The {noun} has {len(new):,} characters; GitHub's limit is {limit:,}.")
         changes[key] = " ".join(new.split()) if key == "title" else new

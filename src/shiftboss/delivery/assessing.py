@@ -17,6 +17,7 @@ from shiftboss.delivery.proposals import GRANT, record, unmerged_parent
 from shiftboss.delivery.risk import raised, risk_of
 from shiftboss.delivery.second_opinion import ask_for_opinion
 from shiftboss.fleet.core import Fleet
+from shiftboss.fleet.environments.scratch import scratch_check
 from shiftboss.fleet.projects import mirror_of, project_named
 from shiftboss.fleet.threads import live_run, remember, send_back
 from shiftboss.git.mirror import Mirror
@@ -181,10 +182,10 @@ def _on_moved_base(fleet: Fleet, project: Project, proposal: Row, target: Base) 
         return None
     state = BaseState(name=target.name, commit=target.commit, conflicts=merge.conflicts)
     if merge.commit:
-        uid = f"{proposal.uid}-{merge.commit[:8]}"
-        if result := check_commit(fleet, project, uid, merge.commit, target.commit):
+        with scratch_check(fleet, fleet.machine_for(project.name)) as uid:
+            result = check_commit(fleet, project, uid, merge.commit, target.commit)
+        if result:
             state.check, state.check_log = "passed" if result.passed else "failed", result.log[-_LOG_KEPT:]
-        fleet.machine_for(project.name).discard_check(uid)
     return state
 
 

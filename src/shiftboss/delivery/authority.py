@@ -9,8 +9,10 @@ from shiftboss.delivery.gates import decide
 from shiftboss.delivery.proposals import record
 from shiftboss.delivery.risk import LEVELS
 from shiftboss.fleet.core import Fleet
+from shiftboss.fleet.obstacles import FLEET
 from shiftboss.model.errors import Refusal
 from shiftboss.store.database import Row, Tx
+from shiftboss.store.tables.conditions import obstacles
 from shiftboss.store.tables.proposals import proposals
 
 
@@ -63,7 +65,7 @@ def present(fleet: Fleet, proposal_id: int, **columns: Any) -> None:
 
 
 def approve_open_gates(fleet: Fleet) -> None:
-    """For those that have become covered: the policy changed, or a second opinion came in."""
+    """For those that have become covered: the policy changed, a pause ended or a second opinion came in."""
     projects = fleet.config.projects
     with_policy = [name for name, project in projects.items() if project.auto_approve]
     candidates = proposals.select().where(
@@ -93,6 +95,11 @@ def _present(fleet: Fleet, proposal_id: int, columns: dict[str, Any], *, may_app
 
 def _approve(fleet: Fleet, tx: Tx, gate: Row) -> bool:
     decider, reason = standing_approval(tx, fleet.config.projects.get(gate.project), gate)
-    if decider:
-        decide(fleet, tx, gate.id, "approved", decider, reason)
-    return bool(decider)
+    subjects = (FLEET, f"project:{gate.project}", f"agent:{gate.agent}")
+    # Whoever pauses the fleet expects it to stop merging, too.
+    if not decider or tx.first(
+        obstacles.select().filter_by(kind="paused").where(obstacles.c.subject.in_(subjects))
+    ):
+        return False
+    decide(fleet, tx, gate.id, "approved", decider, reason)
+    return True

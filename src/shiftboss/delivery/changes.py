@@ -53,7 +53,7 @@ def changed_files(mirror: Mirror, base: str, commit: str) -> list[ChangedFile]:
 def paths_in_history(mirror: Mirror, published: str, commit: str) -> set[str]:
     """Also those that a later commit changed back, since a push carries every commit."""
     listed = mirror.git.raw(
-        "log", "--format=", "--name-only", "--no-renames", "-z", commit, f"^{published}", "--"
+        "log", "--format=", "--cc", "--name-only", "--no-renames", "-z", commit, f"^{published}", "--"
     )
     return set(listed.decode(errors="replace").split("\0")) - {""}
 
@@ -64,7 +64,7 @@ def secrets_in_history(mirror: Mirror, published: str, commit: str) -> list[Foun
         *("-c", "core.quotePath=false", "log", "--format=commit %H%n%w(0,1,1)%B", "--unified=0", "--text"),
         *(
             "--patch",
-            "--diff-merges=remerge",
+            "--cc",
             "--find-renames",
             "--no-ext-diff",
             "--no-textconv",
@@ -74,19 +74,21 @@ def secrets_in_history(mirror: Mirror, published: str, commit: str) -> list[Foun
     )
     texts: list[str] = []
     places: list[tuple[str, str | None, int]] = []
-    current, path, number, in_hunk = commit, None, 1, False
+    # In a hunk, each line begins with one mark for each parent. Outside one, `marks` is 0.
+    current, path, number, marks = commit, None, 1, 0
     for line in log.decode(errors="replace").split("\n"):
         if line.startswith("commit "):
-            current, path, number, in_hunk = line.split()[1], None, 1, False
+            current, path, number, marks = line.split()[1], None, 1, 0
         elif line.startswith("diff "):
-            path, in_hunk = "", False
-        elif hunk := re.match(r"@@ \S+ \+(\d+)", line):
-            number, in_hunk = int(hunk[1]), True
-        elif not in_hunk and line.startswith("+++ "):
+            path, marks = "", 0
+        elif line.startswith("@@") and (hunk := re.match(r"@(@+) [-\d, ]+\+(\d+)", line)):
+            marks, number = len(hunk[1]), int(hunk[2])
+        elif not marks and line.startswith("+++ "):
             path = line[4:].rstrip("\t").strip('"').removeprefix("b/")
-        elif path is None or (in_hunk and line.startswith("+")):
-            texts.append(line[1:])
-            places.append((current, path, number))
+        elif path is None or (marks and line[:1] in " +" and "-" not in line[:marks]):
+            if line.startswith("+" * marks):
+                texts.append(line[marks:])
+                places.append((current, path, number))
             number += 1
     return [
         FoundSecret(kind=kind, commit=place[0], path=place[1], line=place[2])

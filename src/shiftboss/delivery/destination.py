@@ -78,10 +78,15 @@ def target_of(fleet: Fleet, project: Project, onto: str | None, level: Level) ->
     elif onto:
         remote = project.upstream or "origin"
         branch = onto.removeprefix(f"{remote}/")
-        if repository.git("ls-remote", "--", remote, f"refs/heads/{branch}", timeout=REMOTE_TIMEOUT):
-            ours = f"refs/shiftboss/{'upstream' if project.upstream else 'origin'}/{branch}"
-            repository.fetch(remote, f"+refs/heads/{branch}:{ours}")
-            target = Base(f"{remote}/{branch}", repository.git("rev-parse", ours))
+        ours = f"refs/shiftboss/{'upstream' if project.upstream else 'origin'}/{branch}"
+        try:
+            repository.fetch(remote, f"+refs/heads/{branch}:{ours}", timeout=REMOTE_TIMEOUT)
+            commit = repository.git.resolve(ours)
+        except GitError as error:
+            # Offline, its last known state serves. A base that is no branch there leaves the default one.
+            known = repository.git.resolve(ours) or repository.git.resolve(f"refs/remotes/{remote}/{branch}")
+            commit = None if "couldn't find remote ref" in str(error) else known
+        target = Base(f"{remote}/{branch}", commit) if commit else None
     target = target or newest_base(fleet, repository, repository.settings(), project.branch, fresh=True)
     mirror_of(fleet, project.name).take(repository.path, target.commit)
     return target

@@ -6,7 +6,7 @@ from shiftboss.git.command import NO_USER_CONFIG, Git, GitError
 from shiftboss.git.mirror import Mirror
 from shiftboss.git.repository import Base
 
-# Fixed, so that the same two commits always give the same merge, and a check of it survives a restart.
+# Fixed, so that the same two commits always give the same merge.
 _IDENTITY = {
     f"GIT_{role}_{field}": value
     for role in ("AUTHOR", "COMMITTER")

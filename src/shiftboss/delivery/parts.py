@@ -8,8 +8,12 @@ from shiftboss.delivery import (
     performing,
     second_opinion,
 )
-from shiftboss.delivery.forge import access, importing, pulls, watch, writes
+from shiftboss.delivery.forge import access, importing, pulls, sensors, watch, writes
+from shiftboss.fleet.routines.sensors.protocol import register_sensor
 from shiftboss.fleet.seams import Parts
+
+for kind in sensors.KINDS:
+    register_sensor(kind)
 
 PARTS = Parts(
     thread_kinds=[second_opinion.OpinionKind()],
@@ -36,6 +40,7 @@ PARTS = Parts(
         pulls.pull_signals,
         access.trouble_signals,
         grants.refusal_signals,
+        sensors.red_main_signals,
     ],
     explainers=[gate_signals.explain_gates, pulls.explain_pulls],
     examiners=[access.examine_github],

@@ -4,7 +4,6 @@ import re
 import shlex
 import unicodedata
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 
 from shiftboss.config.project import Project
 from shiftboss.delivery.assessment import Risk, RiskLevel
@@ -73,17 +72,18 @@ def risk_of(paths: Iterable[str], project: Project) -> Risk:
         (
             "high",
             "a path in high_risk",
-            [_fold(each).strip("/").removeprefix("**/") for each in project.high_risk],
+            [_fold(each).removeprefix("./").strip("/") for each in project.high_risk],
         ),
         *(("high", subject, patterns.split()) for subject, patterns in _HIGH.items()),
         ("high", "the check's configuration", steering),
         *(("elevated", subject, patterns.split()) for subject, patterns in _ELEVATED.items()),
     ]
     found: dict[tuple[RiskLevel, str], list[str]] = {}
+    matchers = [(level, subject, _matcher(patterns)) for level, subject, patterns in rules if patterns]
     for path in sorted(set(paths)):
-        parts = _fold(path).split("/")
-        for level, subject, patterns in rules:
-            if any(_matches(parts, pattern) for pattern in patterns):
+        folded = f"/{_fold(path)}/"
+        for level, subject, matcher in matchers:
+            if matcher.search(folded):
                 found.setdefault((level, subject), []).append(path)
                 break
     risk = Risk()
@@ -102,11 +102,13 @@ def _fold(path: str) -> str:
     return unicodedata.normalize("NFKC", path).casefold()
 
 
-def _matches(parts: list[str], pattern: str) -> bool:
-    if "/" not in pattern:
-        return any(fnmatchcase(part, pattern) for part in parts)
-    tails = ("/".join(parts[start:]) for start in range(len(parts)))
-    return any(fnmatchcase(tail, pattern) or fnmatchcase(tail, f"{pattern}/*") for tail in tails)
+def _matcher(patterns: list[str]) -> re.Pattern[str]:
+    """For a path between slashes. `*` and `?` stay within a name, and `**` does not."""
+    wildcards = {r"\*\*/": "(?:.*/)?", r"\*\*": ".*", r"\*": "[^/]*", r"\?": "[^/]"}
+    choices = "|".join(map(re.escape, patterns))
+    for glob, expression in wildcards.items():
+        choices = choices.replace(glob, expression)
+    return re.compile(f"/(?:{choices})/", re.DOTALL)
 
 
 def _steering_files(command: str) -> list[str]:

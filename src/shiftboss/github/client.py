@@ -1,6 +1,7 @@
 """Requests to GitHub's API: conditional, paged, and under one backoff that every caller shares."""
 
 import json
+import logging
 import threading
 import zlib
 from collections import OrderedDict
@@ -130,6 +131,8 @@ class Client:
     def _http(self) -> "httpx2.Client":
         import httpx2
 
+        # It would log every address, and that of a download is a credential.
+        logging.getLogger("httpx2").setLevel(logging.WARNING)
         return httpx2.Client(timeout=_TIMEOUT, headers={"User-Agent": f"shiftboss/{__version__}"})
 
     def _url(self, path: str, query: dict[str, str | int]) -> str:

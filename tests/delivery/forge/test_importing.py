@@ -51,6 +51,12 @@ def test_a_ticket_follows_its_issue_and_keeps_what_the_operator_added(world, hub
     poll(world)
     assert queued(world) == ["Fix all dates"]
 
+    site.change(number, labels=[])
+    poll(world)
+    assert (titles(world), queued(world)) == (["Fix all dates"], [])
+    site.change(number, labels=["agent"])
+    poll(world)
+
     world.call("tickets.close", project="site", ticket="fix-all-dates")
     site.say(number, "Any news?")
     poll(world)

@@ -1,5 +1,7 @@
 """From an approval to a merged pull request, and everything that can come between."""
 
+import subprocess
+
 import pytest
 
 from tests.github.fake import job
@@ -274,6 +276,48 @@ def test_a_pull_request_that_comes_into_conflict_goes_back_and_is_merged_afterwa
     assert f"git merge {tip}" in world.calls()[1]["prompt"] and "notes.txt" in world.calls()[1]["prompt"]
     # The workflow came with the base, so it is not the agent's change and no risk of this proposal.
     assert site.pulls[0]["merged"] and site.read("notes.txt") == "both\n"
+
+
+def test_a_pause_stops_merges_and_a_pull_request_that_was_pointed_elsewhere_needs_the_operator(world, site):
+    site.jobs = green
+    deliver(world, merge=True)
+    world.call("fleet.pause")
+    poll(world)
+    assert not site.pulls[0]["merged"] and "approval" not in kinds(world)
+
+    site.commit({"release.txt": "1"}, "release")
+    site.change(1, base="release")
+    world.call("fleet.resume")
+    world.settle()
+    poll(world)
+    (gate,) = world.gates()
+    assert (gate["class"], gate["risk"]["level"], site.pulls[0]["merged"]) == ("merge", "high", None)
+
+
+def test_a_ticket_that_names_its_base_gets_a_pull_request_into_that_branch(world, site):
+    site.commit({"release.txt": "1"}, "release")
+    git(world.repo, "fetch", "--quiet", "origin")
+    world.do(base="release")
+    world.settle()
+    assert world.gates()[0]["risk"]["level"] == "low"
+    world.call("gates.approve", gate="g1")
+    assert site.pulls[0]["base"] == "release"
+
+
+def test_where_the_operator_signs_the_signed_commits_are_pushed_repaired_and_merged(world, site):
+    key = world.user / "signing-key"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    for setting in (("commit.gpgsign", "true"), ("gpg.format", "ssh"), ("user.signingkey", str(key))):
+        git(world.repo, "config", *setting)
+    site.jobs = red_until(site, "fixed")
+    world.project(**HANDS_OFF)
+    world.script(edit(), edit(text="fixed"))
+    world.do()
+    world.settle()
+    poll(world, 2)
+
+    assert site.pulls[0]["merged"]
+    assert all("gpgsig" in git(site.bare, "cat-file", "commit", f"{site.head(1)}{up}") for up in ("", "^"))
 
 
 def test_a_disowned_pull_request_is_neither_repaired_nor_merged_until_it_is_reclaimed(world, site):

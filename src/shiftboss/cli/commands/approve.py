@@ -3,8 +3,8 @@ import re
 import click
 
 from shiftboss.cli.client import call, ensure_daemon
-from shiftboss.cli.output import Data, cli_command, say
-from shiftboss.model.errors import Cancelled, InvalidInput
+from shiftboss.cli.output import Data, cli_command, say, warn
+from shiftboss.model.errors import Cancelled, InvalidInput, Refusal
 
 
 @cli_command()
@@ -28,7 +28,12 @@ def command(
     if edit:
         title, text = _edited(call("gates.show", gate=gate), title, text)
     amendments = {"title": title, "text": text, "drop": re.findall(r"[^\s,;]+", " ".join(drop))}
-    decided = call("gates.approve", gate=gate, merge=merge, allowSecrets=allow_secrets, **amendments)
+    try:
+        decided = call("gates.approve", gate=gate, merge=merge, allowSecrets=allow_secrets, **amendments)
+    except Refusal:
+        if edit:
+            warn("\n\n".join(filter(None, ("Your text was:", title, text))))
+        raise
     where = f"Its commit is on the branch {decided['branch']}." if decided["branch"] else None
     say(" ".join(filter(None, (f"Approved {decided['gate']['id']}.", where, decided["waiting"]))), fg="green")
     if decided["url"]:
@@ -50,4 +55,4 @@ def _edited(detail: Data, title: str | None, text: str | None) -> tuple[str | No
     if not title:
         return None, saved
     title, _, text = saved.strip().partition("\n")
-    return title, text
+    return title, text.strip()

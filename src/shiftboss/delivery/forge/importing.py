@@ -2,9 +2,9 @@
 
 import re
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from shiftboss.backlog import tickets
+from shiftboss.backlog import queue, tickets
 from shiftboss.backlog.snapshot import Snapshot
 from shiftboss.config.project import Project
 from shiftboss.delivery.forge.access import repo_of
@@ -15,7 +15,7 @@ from shiftboss.delivery.tickets.sync import change_backlog
 from shiftboss.fleet.core import Fleet
 from shiftboss.github.client import Json
 from shiftboss.github.errors import Declined, NotNow
-from shiftboss.github.repo import Repo, author_of
+from shiftboss.github.repo import Repo, author_of, labels_of
 from shiftboss.model.secrets import redact
 from shiftboss.model.text import clip, count, first_line, plain
 from shiftboss.store.database import Row
@@ -63,7 +63,7 @@ def _import(fleet: Fleet, project: Project, repo: Repo) -> None:
     if not changed and not gone:
         return
     wanted = {url: _as_ticket(repo, issue) for url, issue in changed.items()}
-    closed = [row.url for row in gone if _is_closed(repo, row)]
+    fates = {row.url: fate for row in gone if (fate := _fate(repo, row, project.import_label or ""))}
     index = index_of(fleet, branch_of(fleet, project))
     with fleet.store.read() as tx:
         paths = {row.issue: row.path for row in index.rows(tx, "path", "issue") if row.issue}
@@ -75,16 +75,16 @@ def _import(fleet: Fleet, project: Project, repo: Repo) -> None:
             # A ticket that was closed here stays closed, for as long as its issue stays open.
             elif url not in known:
                 _add(fleet, snapshot, url, ticket)
-        for url in closed:
-            if url in paths:
+        for url in fates.keys() & paths.keys():
+            if fates[url] == "closed":
                 tickets.close(snapshot, paths[url])
+            else:
+                queue.remove(snapshot, tickets.queue_key(paths[url]))
 
-    change_backlog(
-        fleet, project, f"import {count(len(wanted) + len(closed), 'issue')}", edit, automatic=True
-    )
+    change_backlog(fleet, project, f"import {count(len(wanted) + len(fates), 'issue')}", edit, automatic=True)
     with fleet.store.write() as tx:
         own = imported_issues.delete().where(imported_issues.c.project == project.name)
-        tx.change(own.where(imported_issues.c.url.in_([*changed, *(row.url for row in gone)])))
+        tx.change(own.where(imported_issues.c.url.in_([*changed, *fates])))
         for url, issue in changed.items():
             tx.insert(
                 imported_issues,
@@ -100,13 +100,17 @@ def _import(fleet: Fleet, project: Project, repo: Repo) -> None:
                 )
 
 
-def _is_closed(repo: Repo, row: Row) -> bool:
-    """One that has only lost its label, or that we can no longer see, keeps its ticket and is not followed."""
+def _fate(repo: Repo, row: Row, label: str) -> Literal["closed", "withdrawn"] | None:
+    """Of an issue that the list no longer has. None if it only slipped between two pages."""
     try:
         issue = repo.issue(row.number)
-    except Declined as refusal:
-        return refusal.status == 410
-    return bool(issue["html_url"] == row.url and issue["state"] == "closed")
+    except Declined:
+        return "withdrawn"
+    if issue["html_url"] != row.url:
+        return "withdrawn"
+    if issue["state"] == "closed":
+        return "closed"
+    return None if label.casefold() in map(str.casefold, labels_of(issue)) else "withdrawn"
 
 
 def _as_ticket(repo: Repo, issue: Json) -> _Ticket:

@@ -116,7 +116,8 @@ def _subject(fleet: Fleet, run: Row, repo: Repo, class_name: str, number: int) -
 
 def _particulars(project: Project, repo: Repo, write: Write, subject: Json, text: str) -> dict[str, str]:
     if write == "merge":
-        return {"head": subject["head"]["sha"], "method": project.merge_method or repo.merge_method()}
+        method = project.merge_method or repo.merge_method()
+        return {"head": subject["head"]["sha"], "method": method, "target": subject["base"]["ref"]}
     if write == "ready":
         return {"head": subject["head"]["sha"]}
     if not text:
@@ -142,8 +143,11 @@ def _risk(fleet: Fleet, project: Project, run: Row, repo: Repo, write: Write, su
     with fleet.store.read() as tx:
         thread, own_pull = tx.get(threads, run.thread_id), tx.find(pulls, thread_id=run.thread_id)
         watched = tx.find(pulls, project=project.name, repository=repo.name, number=number)
-    if write == "merge" and watched and watched.foreign_head:
-        risk = raised(risk, "high", "Holds commits that someone else pushed")
+    # Otherwise asking would turn the approval of a pull request into that of its merge.
+    if write == "merge" and watched:
+        risk = raised(
+            risk, "high", "Whether the fleet's own pull requests are merged is decided with their commits"
+        )
     own = [own_pull.number] if own_pull else []
     with suppress(InvalidInput):
         own.append(parse_reference(thread.data.get("issue") or "").number)

@@ -39,6 +39,7 @@ GREEN_COUNTS_AFTER = MINUTE
 NO_CI_COUNTS_AFTER = 3 * MINUTE
 _QUIET_LOOK_EVERY = 10 * MINUTE
 _LOG_FOR_AGENT = 6_000
+_UNREVIEWED = Risk(level="high", reasons=["Someone else has changed its commits or its base branch"])
 _HINDRANCES = {"dirty": "conflict", "behind": "behind", "blocked": "protected"}
 
 
@@ -159,7 +160,7 @@ def _look(fleet: Fleet, repo: Repo, pull: Row, busy: bool) -> bool:
         if tx.get(pulls, pull.id) == pull and is_busy(tx, pull) == busy:
             _store(tx, pull, facts)
             if may_act:
-                _act(tx, tx.get(pulls, pull.id), step, is_draft=seen.get("draft", False))
+                _act(tx, tx.get(pulls, pull.id), step, seen)
     return seen["mergeable"] is not None and bool(pull.foreign_head) == bool(facts["foreign_head"])
 
 
@@ -218,7 +219,7 @@ def _store(tx: Tx, pull: Row, facts: dict[str, str | None]) -> None:
         tell(tx, pull, f"ci_{changed['ci']}", f"CI is {changed['ci']}")
 
 
-def _act(tx: Tx, pull: Row, step: _Step, *, is_draft: bool) -> None:
+def _act(tx: Tx, pull: Row, step: _Step, seen: Json) -> None:
     notes = [step.note] if step.cause else []
     if step.cause:
         rounds = [*pull.sent_back.get(step.cause, []), pull.head]
@@ -236,8 +237,8 @@ def _act(tx: Tx, pull: Row, step: _Step, *, is_draft: bool) -> None:
         send_back(tx, pull.thread_id, step.cause or "review_comments", "daemon", "\n\n".join(notes))
         tell(tx, pull, "sent_back", f"Back to its thread ({(step.cause or 'comments').replace('_', ' ')})")
     elif step.merge_method and not pull.hindrance:
-        _propose_once(tx, pull, "merge", "Merge", method=step.merge_method)
-    elif is_draft and pull.ci in ("green", "none") and not step.merge_method:
+        _propose_once(tx, pull, "merge", "Merge", method=step.merge_method, target=seen["base"]["ref"])
+    elif seen.get("draft") and pull.ci in ("green", "none") and not step.merge_method:
         _propose_once(tx, pull, "ready_pr", "Mark ready for review")
 
 
@@ -248,8 +249,9 @@ def _propose_once(tx: Tx, pull: Row, class_name: str, verb: str, **more: str) ->
     pushed = tx.get(proposals, pull.proposal_id)
     payload = {"repository": pull.repository, "number": pull.number, "head": pull.head, **more}
     payload |= {"approvedCommit": pushed.payload["commit"], "upstream": pushed.payload.get("upstream", False)}
-    is_that_commit = pushed.result["head"] == pull.head
-    if is_that_commit:
+    target = pushed.payload["target"]
+    as_approved = (pushed.result["head"], target) == (pull.head, more.get("target", target))
+    if as_approved:
         payload["base"] = pushed.payload["base"]
         if class_name == "merge" and pushed.decided_by == "operator":
             payload["approvedWith"] = f"g{pushed.id}"
@@ -260,8 +262,5 @@ def _propose_once(tx: Tx, pull: Row, class_name: str, verb: str, **more: str) ->
         payload,
         title=f"{verb} {name_of(pull)}: {pull.title}",
         summary="Its CI is green." if pull.ci == "green" else "It has no CI.",
-        assessment=Assessment(risk=Assessment.of(pushed).risk) if is_that_commit else _UNREVIEWED,
+        assessment=Assessment(risk=Assessment.of(pushed).risk if as_approved else _UNREVIEWED),
     )
-
-
-_UNREVIEWED = Assessment(risk=Risk(level="high", reasons=["Holds commits that someone else pushed"]))

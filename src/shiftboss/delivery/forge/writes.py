@@ -100,7 +100,8 @@ class Merge:
 
     def effect(self, fleet: Fleet, proposal: Row) -> str:
         payload = proposal.payload
-        return f"Merge {_subject(proposal)} ({payload['method']}) at exactly {payload['head'][:10]}, once its CI is green"
+        pinned = f"at exactly {payload['head'][:10]} into {payload['target']}"
+        return f"Merge {_subject(proposal)} ({payload['method']}) {pinned}, once its CI is green"
 
     def perform(self, fleet: Fleet, proposal: Row) -> dict[str, Any]:
         repo, payload = _repo(fleet, proposal), proposal.payload
@@ -164,10 +165,13 @@ def _require_unmoved(proposal: Row, pull: Json) -> None:
 def _require_mergeable(fleet: Fleet, proposal: Row, repo: Repo, pull: Json) -> None:
     with fleet.store.read() as tx:
         own = _own_pull(tx, proposal)
-        if own and (own.disowned or is_busy(tx, own)):
-            raise Obsolete(
-                f"{_subject(proposal)} was {'disowned' if own.disowned else 'taken up again'} meanwhile."
-            )
+        busy = own and is_busy(tx, own)
+    if own and own.disowned:
+        raise Obsolete(f"{_subject(proposal)} has been disowned.")
+    if pull["base"]["ref"] != proposal.payload["target"]:
+        raise Obsolete(f"{_subject(proposal)} no longer goes into {proposal.payload['target']}.")
+    if busy:
+        raise NotYet("It is merged once its thread has finished, unless that changes it.")
     if pull["mergeable_state"] == "dirty":
         raise Obsolete(f"{_subject(proposal)} now conflicts with its base.")
     age = tx.now - (own.pushed_at if own else proposal.created_at)
