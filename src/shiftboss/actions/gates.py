@@ -192,9 +192,8 @@ def approve(fleet: Fleet, caller: Caller, params: Approval) -> Decided:
         with fleet.store.read() as tx:
             return Decided(gate=gate_view(tx, gate), waiting=str(wait))
     except Refusal as error:
-        raise Refusal(
-            f"g{gate.id} is approved but not yet delivered; the daemon keeps trying. {error}"
-        ) from None
+        message = f"g{gate.id} is approved but not yet delivered; the daemon keeps trying. {error}"
+        raise Refusal(message, category="notYetDelivered") from None
     if gate.state != "performed":
         raise Refusal(f"g{gate.id} was not performed. {gate.failure}", category="writeRefused")
     with fleet.store.read() as tx:

@@ -1,5 +1,6 @@
 """A gate, for the terminal."""
 
+from textwrap import indent
 from typing import Any
 
 import click
@@ -27,7 +28,7 @@ def cost_summary(gate: Data) -> str:
 def render_gate(detail: Data, *, since_revision: bool = False) -> str:
     gate, check = detail["gate"], detail["gate"]["check"]
     lines = [click.style(plain(f"{gate['id']}  {gate['title']}"), bold=True), ""]
-    lines += [plain(text) + "\n" for text in (gate["summary"], detail["report"]) if text]
+    lines += [indent(plain(text), "  ") + "\n" for text in (gate["summary"], detail["report"]) if text]
     if check:
         about = check["command"] or "this diff is untested; set `check` in fleet.toml"
         colour = {"passed": "green", "failed": "red"}.get(check["status"], "yellow")
@@ -61,7 +62,7 @@ def render_gate(detail: Data, *, since_revision: bool = False) -> str:
             "",
             f"For only what has changed since {detail['previousGate']}: shiftboss gates {gate['id']} --since",
         ]
-    lines += ["", *map(_diff_line, diff.split("\n"))]
+    lines += ["", *map(_diff_line, diff.removesuffix("\n").split("\n"))] if diff else []
     if detail["diffIsCut"]:
         lines.append(
             click.style("The diff is too long to show whole. The list above has every file.", fg="yellow")

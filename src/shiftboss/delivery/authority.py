@@ -68,9 +68,12 @@ def approve_open_gates(fleet: Fleet) -> None:
     """For those that have become covered: the policy changed, a pause ended or a second opinion came in."""
     projects = fleet.config.projects
     with_policy = [name for name, project in projects.items() if project.auto_approve]
-    candidates = proposals.select().where(
-        proposals.c.state == "open", proposals.c.project.in_(with_policy) | proposals.c.grant_id.is_not(None)
+    may_be_covered = (
+        proposals.c.project.in_(with_policy)
+        | proposals.c.grant_id.is_not(None)
+        | (proposals.c.class_name == "merge")
     )
+    candidates = proposals.select().where(proposals.c.state == "open", may_be_covered)
     with fleet.store.read() as tx:
         covered = [
             gate.id

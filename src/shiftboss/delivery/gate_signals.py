@@ -27,6 +27,7 @@ def _stage(fleet: Fleet, tx: Tx, gate: Row) -> tuple[str, bool]:
         "check failing": gate.check_status == "failed",
         "conflict": assessment.base_moved and assessment.base_moved.conflicts,
         "high risk": assessment.risk and assessment.risk.level == "high",
+        f"for the pull request #{gate.payload.get('number')}": gate.class_name == "pr_maintain",
     }
     warning = next((text for text, applies in warnings.items() if applies), None)
     return f"Review ({warning})" if warning else "Review", True

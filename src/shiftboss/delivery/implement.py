@@ -89,6 +89,8 @@ class Maintain:
             pull = tx.find(pulls, thread_id=proposal.thread_id, state="open")
         if not pull or repo_named(fleet, pull.repository).pull(pull.number)["state"] != "open":
             raise Obsolete("Its pull request is no longer open.")
+        if pull.disowned:
+            raise Obsolete("Its pull request has been disowned.")
         with fleet.store.read() as tx:
             is_our_own = tx.get(proposals, pull.proposal_id).result["head"] == pull.head
         mirror = mirror_of(fleet, proposal.project)

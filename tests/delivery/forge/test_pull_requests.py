@@ -7,7 +7,7 @@ import pytest
 from tests.github.fake import job
 from tests.github.fixtures import deliver, events, gate_for, kinds, poll
 from tests.support.repos import git
-from tests.support.world import edit
+from tests.support.world import BLOCK, edit
 
 HANDS_OFF = {"delivery": "merge", "auto_approve": ["implement", "pr_maintain", "merge"]}
 
@@ -338,6 +338,18 @@ def test_a_disowned_pull_request_is_neither_repaired_nor_merged_until_it_is_recl
     assert site.pulls[0]["merged"]
     with pytest.raises(Exception, match="nothing to reclaim"):
         world.call("pulls.reclaim", project="site", number=1)
+
+
+def test_a_repair_that_was_under_way_is_not_pushed_to_a_pull_request_disowned_meanwhile(world, site):
+    site.jobs = red_until(site, "fixed")
+    world.project(auto_approve="pr_maintain")
+    world.script(edit(), {"steps": [BLOCK, *edit(text="fixed")["steps"]]})
+    first = deliver(world)["gate"]["commit"]
+    world.advance(60, until=world.blocked)
+    world.call("pulls.disown", project="site", number=1)
+    world.release()
+    world.settle()
+    assert site.head(1) == first and len(events(world, "proposal.refused")) == 1
 
 
 def test_a_pull_request_closed_unmerged_ends_its_thread_as_reopened(world, site):

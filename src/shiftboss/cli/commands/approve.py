@@ -27,11 +27,13 @@ def command(
     """Approve a gate's exact payload, and deliver it."""
     if edit:
         title, text = _edited(call("gates.show", gate=gate), title, text)
-    amendments = {"title": title, "text": text, "drop": re.findall(r"[^\s,;]+", " ".join(drop))}
+    amendments = {"title": title, "text": text, "drop": _numbers(" ".join(drop))}
     try:
         decided = call("gates.approve", gate=gate, merge=merge, allowSecrets=allow_secrets, **amendments)
-    except Refusal:
-        if edit:
+    except Refusal as refusal:
+        if refusal.category == "notYetDelivered":
+            ensure_daemon()
+        elif edit:
             warn("\n\n".join(filter(None, ("Your text was:", title, text))))
         raise
     where = f"Its commit is on the branch {decided['branch']}." if decided["branch"] else None
@@ -42,6 +44,12 @@ def command(
     if decided["waiting"] or (decided["url"] and decided["branch"]) or decided["gate"]["class"] == "grant":
         ensure_daemon()
     return decided
+
+
+def _numbers(typed: str) -> list[str]:
+    if not re.fullmatch(r"[0-9\s,;]*", typed):
+        raise InvalidInput(f"--drop takes the numbers of entries, such as 2,5, and not {typed[:40]!r}.")
+    return re.findall("[0-9]+", typed)
 
 
 def _edited(detail: Data, title: str | None, text: str | None) -> tuple[str | None, str]:
