@@ -45,7 +45,8 @@ def render_gate(detail: Data, *, since_revision: bool = False) -> str:
         *_opinion_lines(detail["secondOpinion"]),
     ]
     lines += _labelled("Note", detail["notes"]) + _labelled("Failed", [gate["failure"]], fg="red")
-    lines.append(f"Cost:     {cost_summary(gate)}, by {gate['agent']}")
+    if gate["run"]:
+        lines.append(f"Cost:     {cost_summary(gate)}, by {gate['agent']}")
     lines += [f"Approval: {plain(detail['effect'])}", ""]
     if detail["text"] is not None:
         lines += _text_block(detail["title"], detail["text"])

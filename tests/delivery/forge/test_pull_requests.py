@@ -341,10 +341,10 @@ def test_a_disowned_pull_request_is_neither_repaired_nor_merged_until_it_is_recl
 
 
 def test_a_repair_that_was_under_way_is_not_pushed_to_a_pull_request_disowned_meanwhile(world, site):
-    site.jobs = red_until(site, "fixed")
     world.project(auto_approve="pr_maintain")
     world.script(edit(), {"steps": [BLOCK, *edit(text="fixed")["steps"]]})
     first = deliver(world)["gate"]["commit"]
+    site.jobs = red_until(site, "fixed")
     world.advance(60, until=world.blocked)
     world.call("pulls.disown", project="site", number=1)
     world.release()
