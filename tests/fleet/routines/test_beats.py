@@ -6,7 +6,7 @@ from shiftboss.model.clock import DAY, HOUR, MINUTE, from_iso
 from shiftboss.model.errors import Refusal
 from tests.support.repos import commit, git
 from tests.support.scheduling import add_routine, failed, skill, succeeded
-from tests.support.world import BLOCK, START, edit, eventually
+from tests.support.world import BLOCK, START, edit
 
 
 def why(world, name):
@@ -217,6 +217,23 @@ def test_a_routine_follows_another_with_its_result_but_never_itself(world, insta
     assert sum("follow itself" in signal["headline"] for signal in world.signals()) == 2
 
 
+def test_idle_routines_take_turns_while_their_project_has_no_other_work(world, instant):
+    world.project()
+    add_routine(world, "second", rotation=2)
+    add_routine(world, "first", rotation=1)
+    world.configure(agents={"s": {"role": "steward", "project": "site", "routines": ["second", "first"]}})
+    world.call("fleet.pause", name="site-worker")
+    thread = world.do()["thread"]
+    world.settle()
+    assert why(world, "s/first") == [("not_idle", None)]
+
+    world.call("threads.dismiss", thread=thread)
+    world.settle()
+    instant.pass_time(HOUR, 10 * MINUTE)
+    assert [prompt.split()[2] for prompt in instant.prompts] == ["first", "second", "first"]
+    assert [(at - START) / MINUTE for at in instant.times] == [0, 30, 60]
+
+
 def test_downtime_or_a_pause_ends_in_one_catch_up(world, instant):
     world.configure(agents={"a": {"cron": "0 * * * *"}})
     world.settle()
@@ -344,4 +361,4 @@ def test_tick_does_what_is_due_without_leaving_a_daemon(world):
     holds = world.json("why", "a")["holds"]
     assert [hold["kind"] for hold in holds] == ["not_due", "daemon_down"]
     assert "Later" in holds[0]["reason"]
-    assert eventually(lambda: len(world.calls()) == 1)
+    assert len(world.calls()) == 1

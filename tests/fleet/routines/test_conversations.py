@@ -40,6 +40,14 @@ def test_a_conversation_resumes_its_session_across_a_restart(any_database, world
     assert turns(world) == [("Hi", "answered", "Hello"), ("Two and two?", "answered", "Four")]
 
 
+def test_a_long_reply_is_kept_whole(world):
+    world.script(reply(essay := "word " * 4_000 + "the end"))
+    send(world, "Explain")
+    world.settle()
+
+    assert turns(world) == [("Explain", "answered", essay)]
+
+
 def test_the_same_key_sends_once_and_refuses_another_text(world, instant):
     first, again = send(world, "Hi", key="k"), send(world, "Hi", key="k")
     world.settle()

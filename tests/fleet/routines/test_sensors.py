@@ -118,6 +118,10 @@ def test_news_is_kept_through_a_pause_a_broken_routine_and_a_failed_beat(world, 
     add_routine(world, "r", on="[")
     (folder / "three").touch()
     world.advance(HOUR)
+    world.call("fleet.resume")
+    world.settle()
+    assert instant.specs == []
+    world.call("fleet.pause")
     add_routine(world, "r", on="s")
     world.settle()
     instant.outcomes = [failed()]

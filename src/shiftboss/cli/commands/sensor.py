@@ -1,3 +1,4 @@
+from textwrap import indent
 from typing import Any
 
 import click
@@ -42,5 +43,5 @@ def poll(name: str) -> Data:
     data = call("sensors.poll", name=name)
     say(f"{name} found {count(len(data['news']), 'new item')}.", bold=True)
     for text in data["news"]:
-        say(f"  {text}")
+        say(indent(text, "  "))
     return data

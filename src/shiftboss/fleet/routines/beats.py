@@ -15,6 +15,7 @@ from shiftboss.fleet.routines.skill import Routine
 from shiftboss.fleet.routines.sources import SOURCES, Item
 from shiftboss.fleet.seams import Brief, Candidate, Judge, Withdrawn
 from shiftboss.fleet.threads import finish, leave_to_operator, open_thread, wake
+from shiftboss.model.errors import Unavailable
 from shiftboss.model.results import Result
 from shiftboss.model.runs import Outcome
 from shiftboss.model.signals import Hold
@@ -95,7 +96,7 @@ class BeatKind:
             if item == INBOX and not _has_notes(fleet, thread):
                 raise Withdrawn("another run has read them")
             if routine and routine.problem and item != INBOX:
-                raise Withdrawn(routine.problem)
+                raise Unavailable(routine.problem)
         if source := SOURCES.get(thread.data.get("source")):
             source.prepare(fleet, thread)
         workspace, body = workspace_of(fleet, thread), routine.body if routine else ""
@@ -149,6 +150,7 @@ def beat_rule(fleet: Fleet, tx: Tx) -> Judge:
         threads.c.agent
     )
     unreviewed = {agent: number for agent, number in tx.all(gated)}
+    problems = {duty.key: duty.routine.problem for duty in duties(fleet)}
 
     def judge(candidate: Candidate) -> Hold | None:
         thread, agent, _ = candidate
@@ -156,9 +158,12 @@ def beat_rule(fleet: Fleet, tx: Tx) -> Judge:
             return Hold(kind="broken_config", reason=f"agents.{agent.name}.role: {agent.role_problem}")
         if thread.kind != KIND:
             return None
+        routine, item = work_of(thread)
+        if item != INBOX and not thread.briefed and (problem := problems.get((agent.name, routine))):
+            return Hold(kind="broken_config", reason=problem)
         # One beat at a time, since they share a notebook. Only the items of one fan-out go side by side.
         for run in running:
-            siblings = "source" in run.data and run.data["routine"] == thread.data["routine"]
+            siblings = "source" in run.data and run.data["routine"] == routine
             if run.agent == agent.name and not siblings:
                 return Hold(kind="capacity", reason=f"{agent.name} is busy with r{run.id}")
         project, waiting = config.projects.get(thread.project), unreviewed.get(agent.name, 0)

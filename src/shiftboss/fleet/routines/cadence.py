@@ -44,7 +44,7 @@ class Due(NamedTuple):
 def next_cron(expression: str, zone: ZoneInfo, after: float) -> float:
     """Inside a repeated hour cronsim goes back to the first occurrence, which must not count again."""
     instants = (each.timestamp() for each in CronSim(expression, datetime.fromtimestamp(after, zone)))
-    return next((instant for instant in instants if instant > after), math.inf)
+    return next(instant for instant in instants if instant > after)
 
 
 def latest_cron(expression: str, zone: ZoneInfo, first: float, now: float) -> float:
@@ -67,7 +67,8 @@ def failure_delay(routine: Routine | None, failures: int, now: float, zone: Zone
     interval = routine.every if routine and routine.every else HOUR
     if routine and routine.cron:
         first = next_cron(routine.cron, zone, now)
-        interval = next_cron(routine.cron, zone, first) - first if first < math.inf else DAY
+        second = next_cron(routine.cron, zone, first)
+        interval = min(second - first, next_cron(routine.cron, zone, second) - second)
     return backoff(failures, first=interval, most=DAY)
 
 
@@ -96,8 +97,7 @@ def _occasion(duty: Duty, state: Row, facts: Facts) -> Due | Hold:
     if routine.cron and scheduled and scheduled <= now:
         return Due("cron", latest_cron(routine.cron, facts.zone, scheduled, now))
     if scheduled:
-        until = scheduled if scheduled < math.inf else None
-        return Hold(kind="not_due", reason=f"Not due: it runs on {routine.cadence}", until=until)
+        return Hold(kind="not_due", reason=f"Not due: it runs {routine.cadence}", until=scheduled)
     if duty.topics:
         return Hold(kind="not_due", reason=f"Nothing new: it runs {routine.cadence}")
     return Due(source.name if (source := duty.source) else "when" if routine.when else "every", now)

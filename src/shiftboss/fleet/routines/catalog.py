@@ -142,7 +142,9 @@ def read_project(fleet: Fleet, project: Project, *, unless_fresh: bool = False) 
             content = files.get(str(path), bytes(front_matter.MAX_BYTES + 1))
             routines[path.parent.name] = parse_skill(path.parent.name, "project", str(path.parent), content)
     except Refusal as refusal:
-        error = str(refusal)
+        # A repository that is away for a moment keeps the routines that it had.
+        last = fleet.memory(_Catalog).shelves.get(project.name)
+        routines, error = dict(last.routines if last else {}), str(refusal)
     fleet.memory(_Catalog).shelves[project.name] = _Shelf(routines, project, fleet.clock(), refs, error)
 
 

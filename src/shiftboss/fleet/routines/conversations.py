@@ -14,8 +14,10 @@ from shiftboss.fleet.seams import Brief, Withdrawn
 from shiftboss.fleet.threads import finish, live_run, open_thread, remember, send_back, update_thread, wake
 from shiftboss.model.clock import MINUTE
 from shiftboss.model.errors import InvalidInput
+from shiftboss.model.results import Result
 from shiftboss.model.runs import Outcome
-from shiftboss.model.values import new_uid
+from shiftboss.model.text import clip
+from shiftboss.model.values import MAX_TEXT, new_uid
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.work import notes, runs, threads, wakes
 
@@ -93,6 +95,9 @@ class ConversationKind:
 
     def conclude(self, fleet: Fleet, tx: Tx, thread: Row, run: Row, outcome: Outcome) -> None:
         remember(tx, thread.id, answered_at=tx.now)
+        if Result.of(outcome.tally).status == "unreported":
+            # A report is cut short, but a reply is the whole point.
+            tx.update(runs, run.id, report=clip(outcome.tally.reply.strip(), MAX_TEXT))
 
     def tidy(self, fleet: Fleet, thread: Row) -> None:
         """Its commit was decided, say. Messages that no run has had go on to the next conversation."""

@@ -10,6 +10,7 @@ from shiftboss.config.triggers import QUEUE, duration
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.obstacles import FLEET
 from shiftboss.fleet.routines import beats
+from shiftboss.fleet.routines.briefs import local_time
 from shiftboss.fleet.routines.cadence import next_cron
 from shiftboss.fleet.routines.catalog import Duty, available, duties
 from shiftboss.fleet.routines.rails import current_rails
@@ -75,7 +76,9 @@ def standings(fleet: Fleet, tx: Tx) -> Iterator[Standing]:
             )
         elif not state and routine.cron:
             first = next_cron(routine.cron, fleet.config.zone, tx.now)
-            hold = Hold(kind="not_due", reason=f"Not due: it runs on {routine.cadence}", until=first)
+            hold = Hold(kind="not_due", reason=f"Not due: it runs {routine.cadence}", until=first)
+        elif not state and duty.topics:
+            hold = Hold(kind="not_due", reason=f"Nothing new: it runs {routine.cadence}")
         else:
             hold = Hold(kind="looking", reason="Looking whether it has work") if fleet.url else _NO_DAEMON
         yield Standing(duty, state, hold)
@@ -134,14 +137,14 @@ def routine_signals(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
             headline = f"Repair the condition of {duty.label}, which never runs while it fails"
             yield Signal(kind="failing", group="needs_you", headline=headline, detail=state.finding, **about)
         elif hold and duty.is_scheduled:
-            headline = f"{duty.label} runs {duty.routine.cadence}".replace("runs cron", "runs on cron")
-            remedies = [_run_now(*duty.key)]
+            planned = hold.kind == "not_due"
+            upcoming = f". Next: {local_time(fleet, hold.until)}" if planned and hold.until else ""
             yield Signal(
                 kind="scheduled",
                 group="scheduled",
-                headline=headline,
-                detail=hold.reason,
-                remedies=remedies,
+                headline=f"Runs {duty.routine.cadence}{upcoming}",
+                detail="" if planned else hold.reason,
+                remedies=[_run_now(*duty.key)],
                 **about,
             )
     for row in tx.all(tables.duties.select().where(tables.duties.c.failures > 0)):

@@ -35,8 +35,10 @@ _EVIDENCE_HELD = sa.select(sa.func.sum(sa.func.length(notes.c.text))).where(
 _IN_FLIGHT = sa.select(*threads.c["agent", "data"], _EVIDENCE_HELD.scalar_subquery().label("evidence")).where(
     threads.c.state == "active", threads.c.kind == beats.KIND, beats.HAS_WAKE | beats.IS_RUNNING
 )
-_BUSY_PROJECTS = sa.select(threads.c.project.distinct()).where(
-    threads.c.state == "active", beats.HAS_WAKE | beats.IS_RUNNING
+_BUSY_PROJECTS = (
+    sa.select(threads.c.project)
+    .distinct()
+    .where(threads.c.state == "active", beats.HAS_WAKE | beats.IS_RUNNING)
 )
 
 

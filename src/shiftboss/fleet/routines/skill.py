@@ -43,7 +43,7 @@ class Routine(Triggers):
     @property
     def cadence(self) -> str:
         occasions = [
-            *([f"cron {self.cron}"] if self.cron else []),
+            *([f"at cron {self.cron}"] if self.cron else []),
             *(f"on {name}" for name in self.on),
             *(f"after {name}" for name in self.after),
         ]
