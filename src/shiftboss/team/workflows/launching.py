@@ -82,7 +82,7 @@ def propose_launch(
         given = {"name": name, "definition": stored, "input": request, "base": base, **about}
         workflow = tx.insert(workflows, thread_id=thread.id, state="proposed", created_at=tx.now, **given)
         guess = estimate(tx, definition, project.name)
-        stages = (f"1. {s.name}: {'up to ' * s.each}{s.most_nodes}" for s in definition.stages)
+        stages = (f"- {s.name}: {'up to ' * s.each}{s.most_nodes}" for s in definition.stages)
         lines = [
             definition.description,
             request,
