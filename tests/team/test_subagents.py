@@ -64,11 +64,14 @@ def test_a_short_wait_gets_the_report_within_the_run(world):
 
 
 def test_a_child_has_its_parents_confinement_and_no_tools(world):
-    world.configure(projects={"site": {"domains": ["example.invalid"]}})
-    world.script(parent(START))
+    world.configure(projects={"site": {"domains": ["example.invalid"], "setup": "echo ready > deps.txt"}})
+    world.script(parent(START), CHILD | {"steps": [{"shell": "cat deps.txt parent.txt"}]})
     world.do()
     world.settle()
 
+    assert "ready\nscaffold" in [
+        event["text"].strip() for event in world.call("runs.logs", run="r2")["events"]
+    ]
     specs = [json.loads(path.read_text()) for path in world.home.root.glob("runs/*/spec.json")]
     child = next(spec for spec in specs if "sub-agent." in spec["instructions"])
     own = next(spec for spec in specs if spec["tools"])
