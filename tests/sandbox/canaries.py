@@ -46,7 +46,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Content-Type", "text/html" if body.startswith(b"<") else "application/json")
         self.end_headers()
-        self.wfile.write(body)
+        self.wfile.write(body if self.command == "GET" else b"")
+
+    do_HEAD = do_GET
 
     def log_message(self, *args):
         pass

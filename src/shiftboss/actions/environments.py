@@ -1,13 +1,16 @@
-"""Whether a project's environment works, and what it lacks."""
+"""Whether a project's environment works, what it lacks, whether it confines, and what it costs on disk."""
 
-from shiftboss.actions.registry import OPERATOR, Caller, action
+from shiftboss.actions.registry import OPERATOR, Caller, Nothing, action
 from shiftboss.config.project import Project
 from shiftboss.fleet.core import Fleet
+from shiftboss.fleet.environments.disk import disk_use, make_room
 from shiftboss.fleet.environments.suggestions import suggest, toolchains_on_path
+from shiftboss.fleet.environments.upgrades import drill_everything
 from shiftboss.fleet.environments.verify import verify_and_hold
 from shiftboss.fleet.environments.waiting import result_of
 from shiftboss.fleet.projects import locate
 from shiftboss.model.errors import UnknownTarget
+from shiftboss.model.findings import Finding
 from shiftboss.model.values import Value
 
 _LOG_LINES = 40
@@ -39,6 +42,19 @@ class Suggestions(Value):
     lines: list[str]
 
 
+class Drill(Value):
+    healthy: bool
+    findings: list[Finding]
+
+
+class DiskUse(Value):
+    home: str
+    # In bytes.
+    parts: dict[str, int]
+    total: int
+    limit: int
+
+
 @action("projects.verify", callers=[OPERATOR], writes=True)
 def verify(fleet: Fleet, caller: Caller, params: WhichProject) -> Verification:
     """Run set-up and the check, confined, on the untouched base. It uses no model."""
@@ -62,6 +78,29 @@ def suggestions(fleet: Fleet, caller: Caller, params: WhichProject) -> Suggestio
     if toml:
         lines += [f"You may want these under [projects.{project.name}] in {fleet.home.config}:"]
     return Suggestions(toml=toml, lines=[*lines, *(f"  {line}" for line in toml)])
+
+
+@action("fleet.drill", callers=[OPERATOR], writes=True)
+def drill(fleet: Fleet, caller: Caller, params: Nothing) -> Drill:
+    """Run a check and each installed CLI against canaries, with a scripted model. It spends no quota."""
+    findings = drill_everything(fleet)
+    return Drill(healthy=all(finding.status != "failed" for finding in findings), findings=findings)
+
+
+@action("disk.show", callers=[OPERATOR], writes=False)
+def show_disk(fleet: Fleet, caller: Caller, params: Nothing) -> DiskUse:
+    """What the home takes on disk."""
+    parts = disk_use(fleet.home.root)
+    return DiskUse(
+        home=str(fleet.home.root), parts=parts, total=sum(parts.values()), limit=fleet.config.max_disk
+    )
+
+
+@action("disk.free", callers=[OPERATOR], writes=True)
+def free_disk(fleet: Fleet, caller: Caller, params: Nothing) -> DiskUse:
+    """Evict all that can be made again: parked threads' checkouts, and idle projects' caches."""
+    make_room(fleet, 0)
+    return show_disk(fleet, caller, params)
 
 
 def _project(fleet: Fleet, params: WhichProject) -> Project:

@@ -13,7 +13,7 @@ from shiftboss.fleet.obstacles import clear
 from shiftboss.fleet.projects import project_named
 from shiftboss.fleet.threads import remember, send_back
 from shiftboss.fleet.workspaces import check_spec, hooks_of
-from shiftboss.runner.checks import HOOK_FAILED, CheckResult, discard_check
+from shiftboss.runner.checks import COMMIT_BREAKS_SETUP, HOOK_FAILED, CheckResult, discard_check
 from shiftboss.runner.machine import Machine
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.proposals import proposals
@@ -51,6 +51,18 @@ def check_commit(
     return (machine or fleet.machine_for(project.name)).check(check_spec(fleet, project, uid, commit, base))
 
 
+def judge_failure(
+    fleet: Fleet, project: Project, base: str, result: CheckResult
+) -> tuple[CheckResult, str | None]:
+    """If the base fails at the same step, the result says so, and comes with the base's log."""
+    if result.passed or result.broken or result.note == COMMIT_BREAKS_SETUP:
+        return result, None
+    verdict = verify(fleet, project, base)
+    if verdict.status != "failed" or (HOOK_FAILED in verdict.log) != (HOOK_FAILED in result.log):
+        return result, None
+    return result._replace(note=" ".join(filter(None, (FAILS_ON_THE_BASE, result.note)))), verdict.log
+
+
 def asks_to_fix_the_check(title: str, command: str, log: str) -> bool:
     """It speaks of mending tests, or of mending something that the failure names."""
     names_it = command in title or any(name in log for name in _IDENTIFIER.findall(title))
@@ -78,11 +90,9 @@ def _check(fleet: Fleet, proposal_id: int) -> None:
     result = check_commit(fleet, project, proposal.uid, payload["commit"], payload["base"], machine)
     # The operator's own edit is theirs to mend.
     repairable = bool(run and result and not result.broken and not payload.get("edited"))
-    if result and not result.passed and not result.broken:
-        base = verify(fleet, project, payload["base"])
-        if base.status == "failed" and (HOOK_FAILED in base.log or HOOK_FAILED not in result.log):
-            result = result._replace(note=" ".join(filter(None, (FAILS_ON_THE_BASE, result.note))))
-            repairable &= asks_to_fix_the_check(proposal.title, command, base.log)
+    if result:
+        result, base_log = judge_failure(fleet, project, payload["base"], result)
+        repairable &= base_log is None or asks_to_fix_the_check(proposal.title, command, base_log)
     with fleet.store.write() as tx:
         if tx.find(proposals, id=proposal.id, state="checking"):
             _conclude(tx, proposal, command, result, repairable)

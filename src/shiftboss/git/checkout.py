@@ -12,7 +12,6 @@ from shiftboss.git.command import NO_USER_CONFIG, Git
 from shiftboss.git.mirror import MAX_SUBMODULE_DEPTH, Mirror, init_repository
 from shiftboss.model.files import remove_tree
 from shiftboss.model.specs import Source
-from shiftboss.sandbox.policy import Policy
 
 MAX_EXPORT_BYTES = 512 * 1024 * 1024
 _NEVER_COMMITTED = "__pycache__/\n.pytest_cache/\n.DS_Store\n"
@@ -93,11 +92,3 @@ def _check_out(path: Path, mirror: Mirror, source: Source, commit: str, depth: i
             if mirror.has(pinned) and _is_plain(inner := path / name):
                 fill = _check_out if (inner / ".git").exists() else _populate
                 fill(inner, mirror, source.model_copy(update={"copies": []}), pinned, depth - 1)
-
-
-def export(policy: Policy, mirror: Mirror, ref: str, message: str, litter: Sequence[str] = ()) -> str:
-    """For callers that have yet to move to `runner.workspace.save_work`."""
-    from shiftboss.git.export import export as take
-
-    source = Source(project="", commit="", branch="", author_name="", author_email="", setup_timeout=1)
-    return take(policy, mirror, source, ref, message, litter=litter)

@@ -69,6 +69,8 @@ class Git:
         return self.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
 
     def common_directory(self) -> Path:
+        if (usual := self.directory / ".git").is_dir():
+            return usual
         return Path(self("rev-parse", "--path-format=absolute", "--git-common-dir"))
 
     def read_files(self, commit: str, paths: Sequence[str]) -> dict[str, bytes]:

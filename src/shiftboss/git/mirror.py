@@ -93,7 +93,7 @@ class Mirror:
     def diff(self, base: str, commit: str) -> str:
         """Includes what changed inside submodules."""
         patch = b""
-        for folder, old, new in self._spans(base, commit):
+        for folder, old, new in self.spans(base, commit):
             prefixes = (f"--src-prefix=a/{folder}", f"--dst-prefix=b/{folder}")
             patch += self.git.raw(
                 "-c", "core.quotePath=false", "diff", *_PLAIN_DIFF, *prefixes, old, new, "--"
@@ -101,18 +101,17 @@ class Mirror:
         return patch.decode(errors="replace")
 
     def changes(self, base: str, commit: str) -> list[FileChange]:
-        changes = []
-        for folder, *span in self._spans(base, commit):
-            listed = self.git.raw("diff", *_PLAIN_DIFF, "--numstat", "-z", *span, "--")
-            fields = iter(listed.decode(errors="replace").split("\0")[:-1])
-            for field in fields:
-                added, removed, path = field.split("\t", 2)
-                old, new = (None, path) if path else (folder + next(fields), next(fields))
-                counts = (None, None) if added == "-" else (int(added), int(removed))
-                changes.append(FileChange(folder + new, counts[0], counts[1], old))
+        listed = self.git.raw("diff", *_PLAIN_DIFF, "--numstat", "-z", base, commit, "--")
+        fields, changes = iter(listed.decode(errors="replace").split("\0")[:-1]), []
+        for field in fields:
+            added, removed, path = field.split("\t", 2)
+            old, new = (None, path) if path else (next(fields), next(fields))
+            counts = (None, None) if added == "-" else (int(added), int(removed))
+            changes.append(FileChange(new, counts[0], counts[1], old))
         return changes
 
-    def _spans(self, base: str, commit: str) -> list[tuple[str, str, str]]:
+    def spans(self, base: str, commit: str) -> list[tuple[str, str, str]]:
+        """The repository and each moved submodule: what goes before its paths, and its two commits."""
         inner = [(f"{path}/", old, new) for path, old, new in self.moved_submodules(base, commit)]
         return [("", base, commit), *inner]
 

@@ -34,5 +34,7 @@ def uses_conventional_commits(mirror: Mirror, commit: str) -> bool:
 
 def hooks_folder(repository: Git, names: tuple[str, ...]) -> Path | None:
     """The folder of their git hooks, if it has any of these."""
-    folder = Path(repository("rev-parse", "--path-format=absolute", "--git-path", "hooks"))
+    # The last value is the one with which we switch hooks off for our own commands.
+    *chosen, _ = repository("config", "--type=path", "--get-all", "core.hooksPath").split("\n")
+    folder = repository.directory / chosen[-1] if chosen else repository.common_directory() / "hooks"
     return folder if any(os.access(folder / name, os.X_OK) for name in names) else None

@@ -63,7 +63,7 @@ def _configuration(fleet: Fleet) -> Iterator[Finding]:
 
 
 def _accounts(fleet: Fleet) -> Iterator[Finding]:
-    accounts = list(fleet.config.accounts.values())
+    accounts = [account for account in fleet.config.accounts.values() if not account.machine]
     with ThreadPoolExecutor() as pool:
         findings = list(pool.map(lambda account: _account(fleet, account), accounts))
     for account, finding in zip(accounts, findings, strict=True):

@@ -148,7 +148,10 @@ class Codex(Provider):
         if answer.returncode == 0:
             return LoginStatus(True, "ChatGPT" if "ChatGPT" in answer.stderr else "API key")
         # `login status` knows nothing of a key in the environment, or of another service.
-        if "CODEX_API_KEY" in self.environment(login) or "model_providers" in self._connection(login):
+        services = self._connection(login).get("model_providers", {}).values()
+        if "CODEX_API_KEY" in self.environment(login) or any(
+            not s.get("requires_openai_auth") for s in services
+        ):
             return LoginStatus(True, "API key")
         return LoginStatus(False if "Not logged in" in answer.stderr else None, "")
 

@@ -11,9 +11,10 @@ from shiftboss.model.values import Value
 from shiftboss.runner.jobs import JobResult, Jobs, stop_jobs
 from shiftboss.runner.process import Process
 from shiftboss.runner.services import ServiceFailed, serving, stop_services
-from shiftboss.runner.setup import CommitBreaksSetup, Setup, SetupFailed
+from shiftboss.runner.setup import PROBE, CommitBreaksSetup, Setup, SetupFailed
 from shiftboss.sandbox.confine import sandbox_fix
 
+COMMIT_BREAKS_SETUP = "Set-up failed on this commit."
 NO_SANDBOX = "noSandbox"
 HOOK_FAILED = "[a git hook failed:"
 HOOKS = ("pre-commit", "commit-msg")
@@ -27,7 +28,7 @@ if [ -x "$HOOKS/pre-commit" ]; then
   git reset -q --soft "$commit"
   [ "$(git diff HEAD | cksum)" = "$before" ] || {{ git diff HEAD; refuse "pre-commit changed files"; }}
 fi
-if [ -x "$HOOKS/commit-msg" ]; then
+if [ -n "$MESSAGES" ] && [ -x "$HOOKS/commit-msg" ]; then
   for each in $(git rev-list --first-parent --no-merges "$BASE..$commit"); do
     git log -1 --format=%B "$each" > .git/COMMIT_EDITMSG
     "$HOOKS/commit-msg" .git/COMMIT_EDITMSG || refuse "commit-msg, on $each"
@@ -40,6 +41,8 @@ class Hooks(Value):
     # The operator's folder of hooks, and its path in a checkout if it is part of the repository.
     folder: str
     own: str | None = None
+    # Whether commit-msg runs too.
+    messages: bool = True
 
 
 class CheckSpec(Value):
@@ -70,7 +73,7 @@ def run_check(jobs: Jobs, spec: CheckSpec) -> CheckResult:
     try:
         result = _run_steps(jobs, spec)
     except CommitBreaksSetup as error:
-        result = CheckResult(False, str(error), "Set-up failed on this commit.")
+        result = CheckResult(False, str(error), COMMIT_BREAKS_SETUP)
     except SetupFailed as error:
         result = CheckResult(False, str(error), "Set-up fails on the base commit too.", broken=True)
     except ServiceFailed as error:
@@ -92,13 +95,14 @@ def _run_steps(jobs: Jobs, spec: CheckSpec) -> CheckResult:
         if hooks := spec.hooks:
             # Husky's hooks are in a folder "_", and call the scripts beside it.
             shown = Path(hooks.folder.removesuffix("/_"))
+            told = {"HOOKS": hooks.folder, "OWN": hooks.own or "", "MESSAGES": "yes" * hooks.messages}
             result = jobs.run(
                 folder / "hooks",
                 workspace,
                 _RUN_HOOKS,
                 timeout=spec.timeout,
                 network=spec.network,
-                env=reach.env | {"HOOKS": hooks.folder, "OWN": hooks.own or "", "BASE": spec.base},
+                env=reach.env | told | {"BASE": spec.base},
                 adjust=lambda policy: replace(policy.showing(*_with_targets(shown)), ports=reach.ports),
             )
         if result.passed and spec.command:
@@ -125,6 +129,7 @@ def discard_check(jobs: Jobs, uid: str) -> None:
                 Process(started.parent).wait()
         stop_services(folder / "services")
     remove_tree(jobs.home.checkout(uid))
+    remove_tree(jobs.home.checkout(uid + PROBE))
     remove_tree(folder)
 
 

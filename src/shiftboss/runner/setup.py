@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +20,8 @@ ON_THE_BASE = (
     "Set-up needs the network or its secrets, so it ran on the base commit, "
     "and dependencies that this commit adds are missing."
 )
+PROBE = "-probe"
+_PIP = re.compile(r"(?<!uv )pip3? install(?!.*--no-index)")
 _SHORTEST_SECRET = 8
 _LARGEST_SETTINGS_FILE = 2**16
 
@@ -53,13 +56,16 @@ class Setup:
         reach = repr((self.source.setup, self.workspace.access.domains, network))
         digest = hashlib.sha256(reach.encode()).hexdigest()[:16]
         needs_trust = self.jobs.home.cache(self.source.project) / f"needs-trust-{digest}"
-        if self._begun("commit") or not (needs_trust.exists() or self._begun("base")):
-            if self._untrusted("commit", self.source, network).passed:
+        # pip asks its index even for what it has cached.
+        offline = not network and not self.workspace.access.domains
+        hopeless = needs_trust.exists() or (offline and _PIP.search(self.source.setup))
+        if self._begun("commit") or not (hopeless or self._begun("base")):
+            if self._untrusted("commit", network).passed:
                 return None
             # The cache was cold, or the commit broke set-up, or set-up never works this way. The base tells.
-            self._trusted("warm", share_all=True)
-            if self._untrusted("probe", self.base, network).passed:
-                if (again := self._untrusted("again", self.source, network)).passed:
+            self._trusted("base", share_all=True)
+            if self._works_untrusted_on_base(network):
+                if (again := self._untrusted("again", network)).passed:
                     return None
                 raise CommitBreaksSetup(f"$ {self.source.setup}\n{again.log}")
             if not Process(self.folder).stop_requested:
@@ -71,7 +77,8 @@ class Setup:
         """Set up the operator's commit, and then move to the agent's. None of the agent's code runs."""
         self._require_files("copy", self.source.copies)
         if self.source.setup:
-            self._trusted("base")
+            # After "again", the checkout that the step "base" made is gone.
+            self._trusted("fallback" if self._begun("again") else "base")
         create_checkout(self.directory, self.mirror, self.source)
         if self.source.setup and not (switched := self.folder / "switched").exists():
             switch_checkout(self.directory, self.mirror, self.source)
@@ -109,15 +116,17 @@ class Setup:
         self._share_cache(step, share_all)
         write_atomically(done, "")
 
-    def _untrusted(self, step: str, source: Source, network: bool) -> JobResult:
-        self._start_afresh(step, source)
-        return self.jobs.run(
-            self.folder / step,
-            self.workspace,
-            source.setup or ":",
-            timeout=source.setup_timeout,
-            network=network,
-        )
+    def _untrusted(self, step: str, network: bool) -> JobResult:
+        self._start_afresh(step, self.source)
+        command, timeout = self.source.setup or ":", self.source.setup_timeout
+        return self.jobs.run(self.folder / step, self.workspace, command, timeout=timeout, network=network)
+
+    def _works_untrusted_on_base(self, network: bool) -> bool:
+        aside = self.workspace.model_copy(update={"uid": self.workspace.uid + PROBE, "source": self.base})
+        probe = Setup(self.jobs, aside, self.folder)
+        passed = probe._untrusted("probe", network).passed
+        remove_tree(probe.directory)
+        return passed
 
     def _begun(self, step: str) -> bool:
         return Process(self.folder / step).begun
@@ -159,7 +168,7 @@ class Setup:
             return
 
         def only_the_caches(policy: Policy) -> Policy:
-            return replace(policy, directory=own, writable=(shared,), readable=(own,), pinned=(), domains=())
+            return replace(policy.showing(own), directory=own, writable=(shared,), pinned=(), domains=())
 
         with locked(own.with_suffix(".lock")):
             stamp, next_stamp = own / ".shared", own.with_suffix(".stamp")
@@ -170,7 +179,7 @@ class Setup:
                 self.workspace,
                 SHARE_CACHE,
                 timeout=self.source.setup_timeout,
-                env={"FROM": str(own), "TO": str(shared), "SINCE": since, "PATH": os.defpath},
+                env={"FROM": str(own), "TO": str(shared), "SINCE": since},
                 adjust=only_the_caches,
             )
             # A failure only makes the agents' cache colder.

@@ -15,7 +15,8 @@ from shiftboss.runner.setup import CommitBreaksSetup, Setup, SetupFailed
 from shiftboss.sandbox.policy import policy_for, private_temp
 
 
-def make_ready(jobs: Jobs, workspace: Workspace, folder: Path) -> None:
+def make_ready(jobs: Jobs, workspace: Workspace, folder: Path, *, for_operator: bool = False) -> None:
+    """`for_operator`: they will use it unconfined, so no code of an agent's may run to make it."""
     directory, source = jobs.home.checkout(workspace.uid), workspace.source
     if not source:
         directory.mkdir(parents=True, exist_ok=True)
@@ -31,7 +32,7 @@ def make_ready(jobs: Jobs, workspace: Workspace, folder: Path) -> None:
         workspace = workspace.model_copy(update={"source": source.model_copy(update=moved)})
     setup = Setup(jobs, workspace, folder)
     try:
-        setup.run()
+        setup.run_on_base() if for_operator else setup.run()
     except CommitBreaksSetup:
         # The agent has to get in to repair it.
         setup.run_on_base()
