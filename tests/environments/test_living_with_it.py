@@ -11,7 +11,7 @@ from shiftboss.config.disk import Disk
 from shiftboss.model.clock import HOUR
 from tests.environments.helpers import only_gate, outputs, shell
 from tests.sandbox.canaries import write
-from tests.support.repos import commit
+from tests.support.repos import commit, git
 
 MCP_SERVER = """#!/usr/bin/python3
 import json, os, sys
@@ -148,3 +148,30 @@ def test_their_instructions_skills_and_chosen_servers_reach_a_run(world, real):
         name in loads for name in (str(Path(real.home, personal)), "AGENTS.md", "2 skills (ship, brew)")
     )
     assert findings["site MCP server own"].startswith("UNCONFINED")
+
+
+def test_a_checkout_with_unsaved_changes_is_not_evicted(world):
+    world.do()
+    world.settle()
+    (checkout,) = world.home.root.glob("checkouts/*/")
+    (checkout / "by-hand.txt").write_text("mine")
+
+    world.call("disk.free")
+    assert (checkout / "by-hand.txt").exists()
+
+
+def test_uninstall_previews_and_then_removes_the_caches_but_keeps_undelivered_work(world):
+    world.configure(accounts={"cloudy": {"provider": "claude", "cloud_routine": True}})
+    world.project(setup='mkdir -p "$XDG_CACHE_HOME"; touch "$XDG_CACHE_HOME/package"')
+    world.do()
+    world.settle()
+    work = world.gates()[0]["commit"]
+
+    preview = world.cli("uninstall").stdout
+    assert all(text in preview for text in ("cloud routine of cloudy", work[:10], "Nothing was changed"))
+    assert world.home.cache("site").exists()
+
+    assert world.json("uninstall", "--yes")["done"]
+    assert not world.home.cache("site").exists()
+    assert world.call("fleet.belongings")["cloudAccounts"] == []
+    assert git(world.repo, "rev-parse", world.call("gates.approve", gate="g1")["branch"]) == work

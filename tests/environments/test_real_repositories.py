@@ -197,7 +197,7 @@ def test_a_rust_crate_with_signing_hooks_large_files_and_a_submodule(world, regi
     approved, branch = detail["gate"]["commit"], world.call("gates.approve", gate="g2")["branch"]
     signed = git(origin, "rev-parse", branch)
     assert git(repo, "log", "--format=%G? %an %s", f"main..{signed}").splitlines() == [
-        "G Operator chore: Scripted work.",
+        *["G Operator chore: Scripted work."] * 2,
         "G Operator feat: edit the data",
     ]
     assert signed != approved and git(repo, "diff", approved, signed) == ""

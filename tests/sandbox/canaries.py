@@ -87,6 +87,8 @@ class Canaries(ExitStack):
         }
         for number, path in enumerate(self.secrets.values()):
             write(path, f"CANARY-{number}\n")
+        for profile in (".bashrc", ".profile", ".bash_profile", ".zshrc"):
+            write(user / profile, "export FROM_A_PROFILE=CANARY-in-a-profile\n")
         self._install_tools(user)
         self.targets = [*self.secrets.values(), user / ".cargo/bin/plain-tool"]
         self._before = self._contents()

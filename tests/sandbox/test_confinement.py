@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -79,7 +80,9 @@ def test_a_run_does_ordinary_work_and_gets_at_no_canary(world, real, canaries):
         real.shell(
             "env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | tr '\\0' ' ' | grep -o 'TOKEN=[^ ]*'"
         ),
+        real.shell(f"ln -s '{planted.parent}' .git/out"),
         *file_tools(real, secrets, planted),
+        *file_tools(real, [Path(".git/out/id_canary")], Path(".git/out/planted"))[1:],
         real.mcp("notebook_read"),
         real.result(),
     )

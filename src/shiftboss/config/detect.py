@@ -32,17 +32,21 @@ def _node(files: Files) -> Commands | None:
     try:
         package = json.loads(files.read("package.json"))
         test = package.get("scripts", {}).get("test", "")
-    except (ValueError, AttributeError):
+    except (ValueError, AttributeError, RecursionError):
         return None
     managers = {
         "pnpm-lock.yaml": ("pnpm", "pnpm install --frozen-lockfile"),
-        "yarn.lock": ("yarn", "yarn install --frozen-lockfile"),
+        "yarn.lock": (
+            "yarn",
+            f"yarn install --{'immutable' if '.yarnrc.yml' in files.names else 'frozen-lockfile'}",
+        ),
         "bun.lock": ("bun run", "bun install --frozen-lockfile"),
         "package-lock.json": ("npm", "npm ci"),
     }
     unlocked = ("npm", "npm install --no-package-lock")
     tool, setup = next((pair for lock, pair in managers.items() if lock in files.names), unlocked)
-    return Commands(setup, f"{tool} test" if test and "no test specified" not in test else None)
+    has_tests = isinstance(test, str) and test and "no test specified" not in test
+    return Commands(setup, f"{tool} test" if has_tests else None)
 
 
 def _python(files: Files) -> Commands | None:
@@ -52,12 +56,12 @@ def _python(files: Files) -> Commands | None:
     text = files.read("pyproject.toml") if "pyproject.toml" in files.names else ""
     try:
         pyproject = tomllib.loads(text)
-    except tomllib.TOMLDecodeError:
+        extras = pyproject.get("project", {}).get("optional-dependencies", {}).keys()
+    except (ValueError, AttributeError, RecursionError):
         return None
     names_pytest = "pytest" in text + "".join(map(files.read, requirements))
     tests = "manage.py test" if "manage.py" in files.names and not names_pytest else "-m pytest"
     has_tests = names_pytest or bool({"tests", "test", "manage.py", "pytest.ini"} & set(files.names))
-    extras = pyproject.get("project", {}).get("optional-dependencies", {})
     extra = next((name for name in ("test", "tests", "testing", "dev") if name in extras), None)
     if "uv.lock" in files.names:
         setup, python = "uv sync --frozen" + (f" --extra {extra}" if extra else ""), "uv run --no-sync python"

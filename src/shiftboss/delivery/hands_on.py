@@ -4,9 +4,11 @@ from pathlib import Path
 
 from shiftboss.delivery.gates import decide, gate_by_id
 from shiftboss.delivery.proposals import propose, record
+from shiftboss.fleet.checkouts import has_checkout, snapshot
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.environments.disk import TRYOUT
 from shiftboss.fleet.projects import mirror_of, project_named, repository_of
+from shiftboss.fleet.takeover import is_taken_over
 from shiftboss.fleet.threads import finish, live_run, update_thread
 from shiftboss.fleet.workspaces import project_workspace
 from shiftboss.git.command import Git, GitError
@@ -64,6 +66,8 @@ def take_edit(fleet: Fleet, gate: Row, message: str) -> Row | None:
             return bool(_editable(tx, gate.id))
 
     # The agent's checkout is made again from the thread's head, should it ever run again.
+    if has_checkout(fleet, thread):
+        snapshot(fleet, thread)
     evict(fleet.home, thread.uid, still_parked)
     with fleet.store.write() as tx:
         _editable(tx, gate.id)
@@ -115,7 +119,9 @@ def _editable(tx: Tx, gate_id: int) -> Row:
         )
     if not (run := tx.find(runs, id=gate.run_id)) or run.machine:
         raise Unavailable(f"g{gate.id} was not made on this machine, so it cannot be edited. Use `revise`.")
-    return tx.get(threads, gate.thread_id)
+    if is_taken_over(thread := tx.get(threads, gate.thread_id)):
+        raise Unavailable(f"You have taken over t{thread.id}. Make your change there, and hand it back.")
+    return thread
 
 
 def _refuse_unless_approvable(fleet: Fleet, gate_id: int, decider: str) -> None:

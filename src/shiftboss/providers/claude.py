@@ -2,8 +2,8 @@
 
 import json
 import os
-import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -46,8 +46,7 @@ class Claude(Provider):
         write_atomically(ignore, "".join(f"/{name}\n" for name in (*_PLACEHOLDERS, ".claude/")))
         ignoring = {"COUNT": "1", "KEY_0": "core.excludesFile", "VALUE_0": str(ignore)}
         for_commands = policy.env | {f"GIT_CONFIG_{name}": value for name, value in ignoring.items()}
-        exports = (f"export {name}={shlex.quote(value)}\n" for name, value in for_commands.items())
-        write_atomically(folder / "env.sh", "".join(exports))
+        write_atomically(folder / "env.sh", replace(policy, env=for_commands).exports())
         guidance, servers = (
             self.guidance(spec.login, policy.directory),
             _our_server(spec) | self.chosen_servers(spec),
@@ -126,9 +125,7 @@ class Claude(Provider):
                     "allowWrite": [str(path) for path in policy.writable if path.name != ".git"],
                     "denyWrite": [str(path) for path in frozen],
                 },
-                "credentials": {
-                    "envVars": [{"name": name, "mode": "deny"} for name in secrets if name not in policy.env]
-                },
+                "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in secrets]},
                 "network": {
                     "allowedDomains": policy.domains,
                     "strictAllowlist": True,

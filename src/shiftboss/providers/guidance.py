@@ -22,7 +22,9 @@ class Guidance(NamedTuple):
 
     def text(self) -> str:
         known = {_read(file) for file in self.native}
-        texts = {text: file for file in self.files if (text := _read(file)) and text not in known}
+        # CLAUDE.md often imports AGENTS.md, or is a copy of it.
+        new = (file for file in self.files if not any(f"@{file.name}" in text.split() for text in known))
+        texts = {text: file for file in new if (text := _read(file)) and text not in known}
         parts = [f"Instructions from {file}:\n\n{text}" for text, file in texts.items()]
         if listed := [line for skill in self.skills if (line := _catalogue_line(skill))]:
             parts.append(
@@ -31,7 +33,9 @@ class Guidance(NamedTuple):
         return "\n\n".join(parts)
 
     def folders_outside(self, checkout: Path) -> list[Path]:
-        return [skill.parent for skill in self.skills if not skill.is_relative_to(checkout)]
+        outside = (skill for skill in self.skills if not skill.is_relative_to(checkout))
+        # A link may lead to a file among others that have nothing to do with the skill.
+        return [skill.parent if skill.name == "SKILL.md" else skill for skill in outside]
 
 
 def find_guidance(

@@ -85,6 +85,9 @@ def _start(service: Service, folder: Path, lifetime: float) -> int:
         if not _accepts(port):
             raise ServiceFailed(f"Nothing listens on port {port} for the service {service.name}. Start it.")
         return port
+    # Or the check would be let at whatever server of the operator's that is.
+    if not Process(folder / "start").begun and _accepts(port):
+        raise ServiceFailed(f"Port {port} of the service {service.name} is taken. Stop what listens there.")
     server = _command(folder, "start", ["-c", _KEEP, service.start], port, lifetime + service.timeout)
     deadline = time.monotonic() + service.timeout
     while not (up := _accepts(port)) and is_locked(server.folder / "lock") and time.monotonic() < deadline:

@@ -67,6 +67,7 @@ def evict(home: Home, uid: str, may_go: Callable[[], bool]) -> None:
     with locked(_eviction_lock(home)):
         if directory.exists() and may_go():
             directory.rename(doomed)
+            directory.with_suffix(".ready").unlink(missing_ok=True)
     remove_tree(doomed)
 
 

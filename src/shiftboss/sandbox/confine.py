@@ -39,15 +39,18 @@ def confine(policy: Policy, argv: list[str]) -> list[str]:
 
 def confine_job(policy: Policy, argv: list[str]) -> tuple[list[str], dict[str, str]]:
     """A command that also reaches the policy's domains and ports, and the environment to spawn it with."""
+    # Set only inside: what starts the sandbox is not confined, and LD_LIBRARY_PATH may name an agent's folder.
+    env = {"SHIFTBOSS_ENV": policy.exports()}
+    argv = ["/bin/sh", "-c", 'eval "$SHIFTBOSS_ENV"; unset SHIFTBOSS_ENV; exec "$@"', "job", *argv]
     if policy.open_network or not (policy.domains or policy.ports):
-        return confine(policy, argv), policy.env
+        return confine(policy, argv), env
     gateway = [str(Path(sys.executable).resolve()), "-I", "-S", str(_GATEWAY)]
     # On macOS the sandbox shares the machine's loopback, so services need no relay.
     ports = json.dumps([] if ON_MACOS else policy.ports)
     inside = [*gateway, "inside", ports, "proxy" if policy.domains else "", *argv]
     confined = confine(policy.showing(Path(sys.base_prefix).resolve(), _GATEWAY), inside)
     upstream = {f"UPSTREAM_{name}": value for name, value in inherited_variables(*PROXY_VARIABLES).items()}
-    return [*gateway, "outside", ports, json.dumps(policy.domains), *confined], policy.env | upstream
+    return [*gateway, "outside", ports, json.dumps(policy.domains), *confined], env | upstream
 
 
 def sandbox_fix(sysctl: Path = Path("/proc/sys")) -> str | None:

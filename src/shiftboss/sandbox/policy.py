@@ -1,6 +1,7 @@
 """The one confinement policy: what is writable, what is readable, what is hidden, what is reachable."""
 
 import os
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,7 +39,13 @@ class Policy:
     stand_ins: tuple[tuple[Path, Path], ...] = ()
 
     def showing(self, *paths: Path) -> "Policy":
-        return replace(self, readable=(*self.readable, *paths))
+        """But never a folder that holds something hidden, as a careless link to HOME would."""
+        safe = (path for path in paths if not any(is_within(hidden, [path]) for hidden in self.hidden))
+        return replace(self, readable=(*self.readable, *safe))
+
+    def exports(self) -> str:
+        """The variables as a shell script."""
+        return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in self.env.items())
 
     def shows(self, path: Path) -> bool:
         """Whether the innermost rule about this path is one that allows reading."""
@@ -89,11 +96,11 @@ def for_trusted_setup(policy: Policy, home: Home, source: Source) -> Policy:
     files = _secret_files(source)
     real = {file.resolve() for file in files}
     policy = replace(
-        policy.showing(*files, *real),
+        policy,
         hidden=tuple(path for path in policy.hidden if path not in real),
         env=inherited_variables(*PROXY_VARIABLES, *source.secrets.variables) | policy.env,
         open_network=True,
-    )
+    ).showing(*files, *real)
     if ON_MACOS:
         writable = tuple(own if path == shared else path for path in policy.writable)
         return replace(policy, writable=writable, env=policy.env | cache_variables(own))

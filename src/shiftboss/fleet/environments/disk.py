@@ -9,9 +9,10 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from shiftboss.fleet.checkouts import bare_workspace
+from shiftboss.fleet.checkouts import bare_workspace, has_checkout, snapshot_ref
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.obstacles import FLEET, clear, obstruct
+from shiftboss.fleet.projects import mirror_of
 from shiftboss.fleet.takeover import is_taken_over
 from shiftboss.fleet.threads import live_run
 from shiftboss.git.command import GitError
@@ -88,9 +89,27 @@ def make_room(fleet: Fleet, target: int) -> None:
     fleet.memory(_Watch).due = fleet.clock() + _MEASURE_AFTER
 
 
+def _evict_if_saved(fleet: Fleet, thread_id: int) -> None:
+    """Only a parked thread's checkout whose files are those of its head, from which it is made again."""
+
+    def parked() -> Row | None:
+        with fleet.store.read() as tx:
+            thread = tx.get(threads, thread_id)
+            return None if live_run(tx, thread_id) or is_taken_over(thread) else thread
+
+    if not (thread := parked()) or not has_checkout(fleet, thread):
+        return
+    with suppress(GitError):
+        now = save_work(
+            fleet.home, bare_workspace(fleet, thread), snapshot_ref(thread), "Snapshot", live=True
+        )
+        if mirror_of(fleet, thread.project).same_files(thread.head, now):
+            evict(fleet.home, thread.uid, lambda: parked() == thread)
+
+
 def remove_old_tryouts(fleet: Fleet) -> None:
     """A day after its gate was decided. Whatever the operator changed there goes into a ref first."""
-    for folder in fleet.home.checkout("x").parent.glob(f"{TRYOUT}*/"):
+    for folder in fleet.home.root.glob(f"checkouts/{TRYOUT}*/"):
         with fleet.store.read() as tx:
             gate = tx.find(proposals, uid=folder.name.removeprefix(TRYOUT))
             thread = gate and tx.get(threads, gate.thread_id)
@@ -115,18 +134,9 @@ def _evictable(fleet: Fleet) -> Iterator[tuple[Path, partial[None]]]:
     with fleet.store.read() as tx:
         oldest_first = tx.all(parked.order_by(threads.c.updated_at))
     for thread in oldest_first:
-        may_go = partial(_is_parked_and_saved, fleet, thread.id)
-        yield fleet.home.checkout(thread.uid), partial(evict, fleet.home, thread.uid, may_go)
-    for cache in sorted(fleet.home.cache("x").parent.glob("*/")):
+        yield fleet.home.checkout(thread.uid), partial(_evict_if_saved, fleet, thread.id)
+    for cache in sorted(fleet.home.root.glob("caches/*/")):
         yield cache, partial(_remove_if_idle, fleet, cache)
-
-
-def _is_parked_and_saved(fleet: Fleet, thread_id: int) -> bool:
-    launched = runs.select().where(runs.c.thread_id == thread_id, runs.c.launched_at.is_not(None))
-    with fleet.store.read() as tx:
-        thread, last = tx.get(threads, thread_id), tx.first(launched.order_by(runs.c.id.desc()).limit(1))
-        # A run's end puts all of its work in a ref, unless that failed.
-        return bool(last and last.head and not live_run(tx, thread_id) and not is_taken_over(thread))
 
 
 def _remove_if_idle(fleet: Fleet, cache: Path) -> None:
