@@ -201,7 +201,7 @@ def test_a_rust_crate_with_signing_hooks_large_files_and_a_submodule(world, regi
         "G Operator feat: edit the data",
     ]
     assert signed != approved and git(repo, "diff", approved, signed) == ""
-    recorded = json.dumps(world.call("feed.list", limit=100))
+    recorded = json.dumps(world.call("", limit=100))
     assert f'"approvedCommit": "{approved}", "signedCommit": "{signed}"' in recorded
     assert b"edited" in [path.read_bytes() for path in origin.glob("lfs/objects/*/*/*")]
     git(repo, "switch", "--quiet", "--recurse-submodules", branch)

@@ -106,7 +106,8 @@ def _refuse_exposure(fleet: Fleet, project: Project) -> None:
 def _private_paths(fleet: Fleet) -> list[str]:
     """Account homes and the operator's own checkouts may lie outside HOME, which is always hidden."""
     paths = (project.path for project in fleet.config.projects.values())
-    return list(dict.fromkeys((*_account_homes(fleet), *paths)))
+    roots = (root.path for root in fleet.config.documents.values() if root.path)
+    return list(dict.fromkeys((*_account_homes(fleet), *paths, *roots)))
 
 
 def _account_homes(fleet: Fleet) -> list[str]:

@@ -22,6 +22,7 @@ from shiftboss.model.files import locked
 from shiftboss.model.signals import Hold
 from shiftboss.model.text import first_line
 from shiftboss.runner.checks import NO_SANDBOX, CheckResult, CheckSpec
+from shiftboss.runner.machine import ThisMachine
 from shiftboss.sandbox.policy import policy_for
 from shiftboss.store.database import Tx
 from shiftboss.store.tables.conditions import obstacles
@@ -69,14 +70,17 @@ def verify(fleet: Fleet, project: Project, commit: str | None = None, *, again: 
             return Verdict(known.check_status, commit, known.check_log or "")
         with scratch_check(fleet, machine) as uid:
             spec = check_spec(fleet, project, uid, commit, commit)
-            result = machine.check(spec.model_copy(update={"command": None, "hooks": None}))
-            if not result.passed:
-                return Verdict("broken", commit, result.log, _hints(fleet, project, spec, result))
-            _store(fleet, key, "checking" if spec.title else "none")
-            if not spec.title:
-                return Verdict("none", commit)
-            result = machine.check(spec)
-        status = "passed" if result.passed else "failed"
+            result = None
+            # Set-up alone first, which releases the work. A worker keeps nothing between two requests.
+            if isinstance(machine, ThisMachine) and spec.title:
+                result = machine.check(spec.model_copy(update={"command": None, "hooks": None}))
+                if result.passed:
+                    _store(fleet, key, "checking")
+            if not result or result.passed:
+                result = machine.check(spec)
+        if result.broken:
+            return Verdict("broken", commit, result.log, _hints(fleet, project, spec, result))
+        status = "none" if not spec.title else "passed" if result.passed else "failed"
         verdict = Verdict(status, commit, result.log, _hints(fleet, project, spec, result))
         _store(fleet, key, status, verdict)
         return verdict
@@ -175,6 +179,7 @@ def _needs_setting_up(project: Project) -> bool:
 def _store(fleet: Fleet, key: dict[str, str], status: str, verdict: Verdict | None = None) -> None:
     name, subject = key["project"], f"project:{key['project']}"
     with fleet.store.write() as tx:
+        tried_before = tx.find(verifications, **key, check_status="checking") and verdict
         tx.change(verifications.delete().filter_by(**key))
         row = tx.insert(
             verifications, check_status=status, check_log=verdict and verdict.log, at=tx.now, **key
@@ -182,7 +187,7 @@ def _store(fleet: Fleet, key: dict[str, str], status: str, verdict: Verdict | No
         newest = sa.select(verifications.c.id).filter_by(project=name).order_by(verifications.c.id.desc())
         stale = verifications.c.id.not_in(newest.limit(_KEPT_PER_PROJECT))
         tx.change(verifications.delete().where(verifications.c.project == name, stale))
-        if not verdict:
+        if not tried_before:
             clear(tx, subject, "setup", "environment")
         if status == "failed" and verdict:
             cause = f": {verdict.hints[0]}" if verdict.hints else ""
