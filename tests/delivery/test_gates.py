@@ -45,6 +45,16 @@ def test_the_policy_leaves_risky_work_to_the_operator(world, change, objection):
     assert [e.data["decidedBy"] for e in events(world, "gate.approved")] == ["policy"] * ("uv.lock" in change)
 
 
+def test_a_new_policy_judges_an_open_gate_by_the_new_settings(world):
+    gate_for(world)
+    world.project(auto_approve="implement", high_risk="*.txt")
+    world.settle()
+    assert world.gates()[0]["risk"] == {
+        "level": "high",
+        "reasons": ["Changes a path in high_risk: notes.txt"],
+    }
+
+
 def test_a_secret_anywhere_in_the_history_stops_the_push_until_the_operator_allows_it(world):
     origin = add_origin(world.repo, world.root / "origin.git")
     world.project(delivery="push", auto_approve="implement")

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from shiftboss.config.project import Project
-from shiftboss.delivery.assessment import Assessment, BaseState, FoundSecret, Risk
+from shiftboss.delivery.assessment import Assessment, BaseState, FoundSecret, Risk, settings_digest
 from shiftboss.delivery.authority import present
 from shiftboss.delivery.changes import changed_files, paths_in_history, secrets_in_history
 from shiftboss.delivery.checks import check_commit
@@ -88,9 +88,6 @@ def _assess_new(fleet: Fleet, proposal_id: int) -> None:
     route = route_of(fleet, project)
     target = target_of(fleet, project, proposal.payload.get("onto"), route.level)
     if columns := _assess(fleet, project, proposal, route, target):
-        if project.second_opinion:
-            with fleet.store.write() as tx:
-                ask_for_opinion(fleet, tx, proposal, columns["payload"]["base"])
         present(fleet, proposal.id, **columns)
 
 
@@ -103,8 +100,7 @@ def _assess_open(fleet: Fleet, project: Project) -> None:
     for gate in (gate for gate in gates if "commit" in gate.payload and gate.assessment):
         if (onto := gate.payload.get("onto")) not in targets:
             targets[onto] = target_of(fleet, project, onto, route.level)
-        earlier = Assessment.of(gate)
-        if (earlier.tip, earlier.settings) == (targets[onto].commit, route.digest):
+        if Assessment.of(gate).tip == targets[onto].commit and _same_settings(gate, project, route):
             continue
         if columns := _assess(fleet, project, gate, route, targets[onto]):
             with fleet.store.write() as tx:
@@ -123,7 +119,7 @@ def _assess(
         proposal.payload["base"],
     )
     # The operator may be reading it, so an open gate's destination changes only with their own settings.
-    settled = proposal.state == "open" and Assessment.of(proposal).settings == route.digest
+    settled = proposal.state == "open" and _same_settings(proposal, project, route)
     payload = dict(proposal.payload) if settled else addressed(fleet, project, proposal, route, target)
     fork_point = mirror.git.attempt("merge-base", target.commit, commit) or base
     if fork_point != commit and not (
@@ -146,7 +142,8 @@ def _assess(
         notes=route.notes
         + ([f"It stands on g{parent.id}, and is merged only after that."] if parent else []),
         tip=target.commit,
-        settings=route.digest,
+        settings=settings_digest(project),
+        route=str(route),
     )
     if published != base and (
         carried := int(mirror.git("rev-list", "--count", base, f"^{target.commit}", "--"))
@@ -161,7 +158,15 @@ def _assess(
             assessment.notes.append(f"{target.name} has moved, and git could not try a merge with it.")
         elif moved.conflicts and _return_conflict(fleet, proposal, target, moved.conflicts):
             return None
+    if project.second_opinion and not settled:
+        with fleet.store.write() as tx:
+            ask_for_opinion(fleet, tx, proposal, base)
     return {"payload": payload, "assessment": assessment.model_dump()}
+
+
+def _same_settings(gate: Row, project: Project, route: Route) -> bool:
+    earlier = Assessment.of(gate)
+    return (earlier.settings, earlier.route) == (settings_digest(project), str(route))
 
 
 def _risk(mirror: Mirror, project: Project, published: str, commit: str, secrets: list[FoundSecret]) -> Risk:

@@ -1,7 +1,10 @@
 """What plain code has found out about a proposal, for its gate and for the policy."""
 
+import hashlib
 from typing import Literal
 
+from shiftboss.config.project import Project
+from shiftboss.config.publishing import Publishing
 from shiftboss.model.values import Value
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.proposals import opinions
@@ -42,13 +45,19 @@ class Assessment(Value):
     secrets: list[FoundSecret] = []
     base_moved: BaseState | None = None
     notes: list[str] = []
-    # What it was made from: the target branch's tip, and a digest of the project's settings.
+    # What that of a commit was made from: the target's tip, the project's settings, and where it can go.
     tip: str | None = None
     settings: str | None = None
+    route: str | None = None
 
     @classmethod
     def of(cls, proposal: Row) -> "Assessment":
         return cls.model_validate(proposal.assessment or {})
+
+
+def settings_digest(project: Project) -> str:
+    settings = project.model_dump_json(include={*Publishing.model_fields, "check", "setup"})
+    return hashlib.sha256(settings.encode()).hexdigest()[:16]
 
 
 class Remark(Value):

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from shiftboss.config.project import Project
-from shiftboss.delivery.assessment import Assessment, Opinion, opinion_on
+from shiftboss.delivery.assessment import Assessment, Opinion, opinion_on, settings_digest
 from shiftboss.delivery.gates import decide
 from shiftboss.delivery.proposals import record
 from shiftboss.delivery.risk import LEVELS
@@ -42,6 +42,9 @@ def standing_approval(tx: Tx, project: Project | None, proposal: Row) -> tuple[s
     grant = proposal.grant_id and tx.get(proposals, proposal.grant_id)
     granted = grant and grant.payload["class"] == proposal.class_name
     if not granted and not (project and proposal.class_name in project.auto_approve):
+        return None, None
+    # It is about to be assessed again, and the new settings may make it riskier.
+    if project and Assessment.of(proposal).settings not in (None, settings_digest(project)):
         return None, None
     commit = proposal.payload.get("commit") or proposal.payload.get("approvedCommit")
     if reason := objection(proposal, opinion_on(tx, proposal.project, commit)):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from shiftboss.config.project import Project
-from shiftboss.config.publishing import Level, Publishing
+from shiftboss.config.publishing import Level
 from shiftboss.delivery.amending import MAX_BODY, MAX_TITLE
 from shiftboss.delivery.forge.access import Place, client_of, fork_hint, place_of
 from shiftboss.fleet.core import Fleet
@@ -43,8 +43,10 @@ class Route(NamedTuple):
     level: Level
     place: Place
     notes: list[str]
-    # Changes when anything does that the destination or the risk depends on.
-    digest: str
+
+    def __str__(self) -> str:
+        """The same for as long as the destination is. A remote's address may hold a credential."""
+        return hashlib.sha256(f"{self.level}{self.place}".encode()).hexdigest()[:16]
 
 
 def route_of(fleet: Fleet, project: Project) -> Route:
@@ -65,8 +67,7 @@ def route_of(fleet: Fleet, project: Project) -> Route:
     elif level == "pr" and not project.delivery and not client_of(fleet).has_token():
         level = "push"
         notes.append("There is no GitHub token, so no pull request is opened. For one, run: gh auth login")
-    settings = project.model_dump_json(include={*Publishing.model_fields, "check", "setup"})
-    return Route(level, place, notes, hashlib.sha256(f"{level}{place}{settings}".encode()).hexdigest()[:16])
+    return Route(level, place, notes)
 
 
 def target_of(fleet: Fleet, project: Project, onto: str | None, level: Level) -> Base:
