@@ -112,6 +112,19 @@ def test_a_checked_out_branch_is_not_moved_and_gets_our_writes_once_it_is_free(r
     assert git(repo, "for-each-ref", ASIDE_REF) == ""
 
 
+def test_a_commit_that_the_operator_amends_away_does_not_come_back_through_our_ref(repo, root):
+    branch = branch_at(repo)
+    enqueue(branch, "before")
+    mine = checked_out(repo, root / "mine")
+    commit(mine, {"tickets/a.md": f"# T\n{SECRET}\n"})
+    enqueue(branch, "ours")
+    (mine / "tickets/a.md").write_text("# T\n")
+    git(mine, "commit", "-qa", "--amend", "--no-edit")
+
+    assert texts(branch) == ["before", "ours"]
+    assert SECRET not in git(repo, "log", "-p", branch.snapshot().tip)
+
+
 def test_a_branch_in_the_middle_of_a_rebase_counts_as_checked_out(repo, root):
     branch = branch_at(repo)
     enqueue(branch, "one")

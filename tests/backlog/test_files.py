@@ -59,6 +59,13 @@ def test_nested_items_belong_to_their_entry_and_go_with_it():
     assert queue.without_entry(text, "One") == "- Two\n"
 
 
+def test_what_a_note_says_hides_no_other_entry():
+    text = ""
+    for entry in (Entry("a", 5, "```\n## Priority 9"), Entry("b"), Entry("c", 5, "```"), Entry("d", 9)):
+        text = queue.with_entry(text, entry)
+    assert [entry[:2] for entry in queue.parse(text)] == [("d", 9), ("a", 5), ("b", 5), ("c", 5)]
+
+
 def test_new_lines_end_as_the_files_do():
     assert queue.with_entry("## Priority 5\r\n\r\n* a", Entry("b")) == "## Priority 5\r\n\r\n* a\r\n* b\r\n"
 

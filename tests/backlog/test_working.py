@@ -8,6 +8,7 @@ import pytest
 
 from shiftboss.backlog import queue
 from shiftboss.delivery.tickets import sync
+from shiftboss.delivery.tickets.explaining import tickets_called
 from shiftboss.model.clock import DAY, HOUR
 from shiftboss.model.errors import InvalidInput
 from tests.backlog.support import (
@@ -116,6 +117,18 @@ def test_work_queued_during_downtime_starts_at_boot_in_queue_order_beyond_the_wi
     assert [run["title"] for run in world.runs()] == ["c", "a", "b"]
 
 
+def test_a_ticket_without_a_thread_is_explained_too(world, monkeypatch):
+    monkeypatch.setattr(sync, "WINDOW", 1)
+    world.project()
+    world.call("fleet.pause")
+    put(branch_at(world.repo), listed("first", "far") | {"tickets/idle.md": "# idle\n"})
+    world.settle()
+    assert reasons(world, "queued") == ["Further back in its queue: 1 task. Run: shiftboss queue list"]
+    with world.fleet.store.read() as tx:
+        first, far, idle = (tickets_called(world.fleet, tx, name) for name in ("first", "far", "idle"))
+    assert (first, far["far"].kind, idle["idle"].kind) == ({"t1": None}, "queued", "not_queued")
+
+
 def test_moving_an_entry_changes_what_starts_first_and_removing_one_withdraws_it(world):
     world.project(concurrency=1)
     for text in ("a a", "b b", "c c"):
@@ -196,6 +209,9 @@ def test_faulty_tickets_are_named_and_stop_nothing_else(world, any_database):
         "tickets/gone.md": None,
     }
     put(branch_at(world.repo), listed("latin", "typo", "based", "gone", "good") | faulty)
+    long = "Long " + os.urandom(4_000).hex()
+    act(world, "queue.add", text=long)
+    act(world, "queue.done", entry=long)
     world.settle()
 
     assert [run["title"] for run in world.runs()] == ["good"]

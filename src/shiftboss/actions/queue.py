@@ -176,7 +176,7 @@ def _placed(desk: Desk, key: str, *, changed: bool = True) -> Placed:
 def _views(desk: Desk, which: slice | str) -> tuple[list[EntryView], int]:
     index = desk.index()
     if problem := queue.problem(index.snapshot):
-        raise InvalidInput(f"{queue.PATH} cannot be read: {problem}. Save it as UTF-8.")
+        raise InvalidInput(f"{queue.PATH} cannot be read: {problem}.")
     entries = list(enumerate(queue.entries(index.snapshot), start=1))
     with desk.fleet.store.read() as tx:
         ready, progress = Readiness(index, index.rows(tx, *COLUMNS), tx.now), progress_by_entry(tx, desk.name)

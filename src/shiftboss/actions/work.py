@@ -4,6 +4,7 @@ from pydantic import Field
 
 from shiftboss.actions.registry import OPERATOR, Caller, action
 from shiftboss.backlog import queue, tickets
+from shiftboss.backlog.origin import BRANCH
 from shiftboss.backlog.snapshot import Snapshot
 from shiftboss.delivery.tickets.backlogs import remembered, today
 from shiftboss.delivery.tickets.desk import Desk
@@ -71,6 +72,9 @@ def do(fleet: Fleet, caller: Caller, params: Task) -> Queued:
         thread = sync(fleet, project, wanted=[path], attended=params.now).get(path)
     if not thread:
         raise Unavailable(f"{path} was stored, but someone has taken it out of the queue already.")
+    unused = None
+    if not known and repository.tips(f"refs/remotes/origin/{BRANCH}"):
+        unused = "origin has a backlog, which is not used. To share it: shiftboss project add --shared"
     left_out = (f"Left out: {note}" for note in repository.left_out(base))
     return Queued(
         thread=thread.id,
@@ -82,7 +86,7 @@ def do(fleet: Fleet, caller: Caller, params: Task) -> Queued:
         check=project.check,
         base=base.name,
         base_commit=base.commit,
-        warnings=[*filter(None, [base.warning]), *left_out, *desk.warnings()],
+        warnings=[*filter(None, [base.warning, unused]), *left_out, *desk.warnings()],
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 from typing import Literal, TypeVar
 
-from shiftboss.backlog.merging import join
+from shiftboss.backlog.merging import carry_over, join
 from shiftboss.backlog.origin import (
     BRANCH,
     BRANCH_REF,
@@ -22,9 +22,12 @@ from shiftboss.git.command import GitError
 from shiftboss.git.repository import Repository
 from shiftboss.model.errors import Unavailable
 from shiftboss.model.files import locked
+from shiftboss.model.secrets import redact
 
 # Takes our writes while the operator has the branch checked out.
 ASIDE_REF = "refs/shiftboss/agent-data"
+# The last commit of the operator's that went into that.
+_TAKEN_REF = "refs/shiftboss/agent-data-taken"
 # Takes a guest's writes. They never reach the local branch, from which a daemon would take work.
 _GUEST_REF = "refs/shiftboss/guest/agent-data"
 _TRACKING_REF = f"refs/remotes/origin/{BRANCH}"
@@ -98,6 +101,7 @@ class Branch:
         self, subject: str, edit: Callable[[Snapshot], T], *, automatic: bool = False, push: Push = "now"
     ) -> T:
         """Commit an edit. After a race it is applied again on the new tip, so it must be repeatable."""
+        subject = redact(subject) if self.origin else subject
         with self._turn():
             if self.origin and push != "later":
                 try:
@@ -133,10 +137,12 @@ class Branch:
             if not snapshot.changes:
                 return result
             if self.origin:
-                refuse_new_secrets(subject, snapshot.changes, snapshot.stored)
+                refuse_new_secrets(snapshot.changes, snapshot.stored)
             try:
                 with self._committing:
-                    self._remember(snapshot, snapshot.commit(self._target(), subject, automatic=automatic))
+                    self._remember(
+                        snapshot, snapshot.commit(self._target(snapshot.tip), subject, automatic=automatic)
+                    )
                 return result
             except GitError:
                 failures = failures + 1 if self._settle() == snapshot.tip else 0
@@ -157,7 +163,7 @@ class Branch:
                 self.origin.refuse_secrets(snapshot.tip, theirs)
             result, commit = edit(snapshot), snapshot.tip
             if snapshot.changes:
-                refuse_new_secrets(subject, snapshot.changes, snapshot.stored)
+                refuse_new_secrets(snapshot.changes, snapshot.stored)
                 commit = snapshot.commit(None, subject, automatic=automatic)
             try:
                 if commit and commit != theirs:
@@ -191,12 +197,12 @@ class Branch:
     def _take(self, theirs: str | None) -> str | None:
         """Bring a commit into our line, and return the new tip."""
         for attempt in range(_TRIES_WITHOUT_A_RIVAL):
-            ours, target = self._settle(), self._target()
+            ours = self._settle()
             tip = self._join(ours, theirs)
-            if not tip or tip == ours or self._move(target, tip, ours):
+            if not tip or tip == ours or self._move(self._target(ours), tip, ours):
                 return tip
             _pause(attempt)
-        raise GitError(f"{self._target()} cannot be moved in {self.repository.path}. Is it locked?")
+        raise GitError(f"{BRANCH} cannot be moved in {self.repository.path}. Is it locked?")
 
     def _settle(self) -> str | None:
         """The tip. Takes the operator's commits in, and gives them ours once the branch is free."""
@@ -207,14 +213,20 @@ class Branch:
             if tip and tip != own:
                 self._move(_GUEST_REF, tip, own)
             return tip
-        aside, branch = tips.get(ASIDE_REF), tips.get(BRANCH_REF)
-        if not aside or not (tip := self._join(aside, branch)):
+        aside, branch, taken = tips.get(ASIDE_REF), tips.get(BRANCH_REF), tips.get(_TAKEN_REF)
+        if not aside:
             return branch
+        git, tip = self.repository.git, aside
+        # What they amended or reset away, such as a secret, must not come back through our ref.
+        if branch and taken and not self.repository.contains(branch, taken):
+            tip = carry_over(self.repository, taken, aside, branch)
+        tip = self._join(tip, branch) or tip
         is_free = not self.repository.is_checked_out(BRANCH)
         if tip == branch or (is_free and self._move(BRANCH_REF, tip, branch)):
-            self.repository.git("update-ref", "-d", ASIDE_REF, aside)
-        elif tip != aside:
-            self.repository.git("update-ref", ASIDE_REF, tip, aside)
+            git("update-ref", "--stdin", stdin=f"delete {ASIDE_REF} {aside}\ndelete {_TAKEN_REF}\n".encode())
+        elif branch and (tip, branch) != (aside, taken):
+            moves = f"update {ASIDE_REF} {tip} {aside}\nupdate {_TAKEN_REF} {branch}\n"
+            git("update-ref", "--stdin", stdin=moves.encode())
         return tip
 
     def _join(self, ours: str | None, theirs: str | None) -> str | None:
@@ -229,14 +241,21 @@ class Branch:
         old = contained if self.repository.tips(ref) else None
         return self.repository.git.attempt("update-ref", "-m", "shiftboss", ref, tip, old or "") is not None
 
-    def _target(self) -> str:
+    def _target(self, base: str | None) -> str:
+        """The ref for a commit that follows `base`."""
         if self.mode == "guest":
             return _GUEST_REF
-        is_taken = self.repository.is_checked_out(BRANCH) or self.repository.tips(ASIDE_REF)
-        return ASIDE_REF if is_taken else BRANCH_REF
+        if self.repository.tips(ASIDE_REF):
+            return ASIDE_REF
+        if not self.repository.is_checked_out(BRANCH):
+            return BRANCH_REF
+        self.repository.git("update-ref", *((_TAKEN_REF, base) if base else ("-d", _TAKEN_REF)))
+        return ASIDE_REF
 
     def _refs(self) -> tuple[str, ...]:
-        return (_GUEST_REF, ORIGIN_REF, _TRACKING_REF) if self.mode == "guest" else (BRANCH_REF, ASIDE_REF)
+        if self.mode == "guest":
+            return _GUEST_REF, ORIGIN_REF, _TRACKING_REF
+        return BRANCH_REF, ASIDE_REF, _TAKEN_REF
 
     def _at(self, tip: str | None) -> Snapshot:
         latest = self._latest

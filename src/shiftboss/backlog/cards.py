@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from pydantic import ConfigDict, ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
+from shiftboss.backlog.claims import END_OF_TIME
 from shiftboss.backlog.snapshot import Snapshot, encode
 from shiftboss.model.clock import iso
 from shiftboss.model.values import Instant, Value
@@ -16,13 +17,13 @@ FOLDER = "agents"
 
 
 class Card(Value):
-    model_config = ConfigDict(extra="ignore")
+    model_config = ConfigDict(extra="ignore", allow_inf_nan=False)
 
     id: str
-    started_at: Instant
+    started_at: Instant = Field(ge=0, le=END_OF_TIME)
     # running, done, stopped or failed
     status: str
-    ended_at: Instant | None = None
+    ended_at: Instant | None = Field(None, ge=0, le=END_OF_TIME)
     intent: str | None = None
     driver: str | None = None
     model: str | None = None

@@ -14,6 +14,8 @@ FOLDERS = ("tickets", "claims", "routines")
 WORKING, IN_REVIEW, PARKED = "working", "in review", "needs its operator"
 # For work that waits on a person, and for a file that names no time at all.
 LONG_LEASE = 7 * DAY
+# Later instants cannot be written as dates.
+END_OF_TIME = 2.0**35
 # For a file that says only when it was taken.
 _FROM_SINCE = 4 * HOUR
 
@@ -45,7 +47,7 @@ def read(snapshot: Snapshot, path: str) -> Claim | None:
     fields, until = {name.lower(): value.strip() for name, value in pairs}, None
     for name, lease in (("since", _FROM_SINCE), ("until", 0)):
         with suppress(KeyError, ValueError, OverflowError, OSError):
-            until = from_iso(fields[name]) + lease
+            until = min(from_iso(fields[name]) + lease, END_OF_TIME)
     return Claim(
         first_line(fields.get("claimed", "")) or "someone",
         until or snapshot.last_changed(path) + LONG_LEASE,

@@ -30,6 +30,15 @@ def join(repository: Repository, ours: str | None, theirs: str | None) -> str | 
     base = repository.git.attempt("merge-base", ours, theirs)
     if base in (ours, theirs):
         return theirs if base == ours else ours
+    return _commit(repository, base, ours, theirs, merging=ours)
+
+
+def carry_over(repository: Repository, base: str, ours: str, theirs: str) -> str:
+    """What we did since `base`, done again on a history that was rewritten to leave `base` out."""
+    return _commit(repository, base, ours, theirs, merging=None)
+
+
+def _commit(repository: Repository, base: str | None, ours: str, theirs: str, merging: str | None) -> str:
     git, merged = repository.git, Snapshot(repository, theirs)
     start = base or git("hash-object", "-t", "tree", "--stdin")
     their_changes, entries = _changes(git, start, theirs), list[tuple[str, str, str]]()
@@ -53,7 +62,7 @@ def join(repository: Repository, ours: str | None, theirs: str | None) -> str | 
         elif edited := mine or other:
             merged.changes[path] = None
             entries.append((f"{CONFLICTS}/{edited.object[:10]}/{path}", *edited))
-    return merged.commit(None, "merge the backlog", automatic=True, merging=ours, entries=entries)
+    return merged.commit(None, "merge the backlog", automatic=True, merging=merging, entries=entries)
 
 
 def _changes(git: Git, start: str, end: str) -> dict[str, _File | None]:

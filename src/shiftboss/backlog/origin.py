@@ -94,11 +94,9 @@ class Origin:
                 yield f"{header.rpartition(' b/')[2]} in commit {name}", "\n".join(added)
 
 
-def refuse_new_secrets(
-    subject: str, changes: Mapping[str, str | None], before: Mapping[str, str | None]
-) -> None:
+def refuse_new_secrets(changes: Mapping[str, str | None], before: Mapping[str, str | None]) -> None:
     """Ahead of the commit, since a secret in the history would hold up every later push."""
-    for path, text in {**changes, "the commit's subject": subject}.items():
+    for path, text in changes.items():
         old = set((before.get(path) or "").splitlines())
         if found := find_secrets("\n".join(line for line in (text or "").splitlines() if line not in old)):
             raise InvalidInput(

@@ -1,5 +1,6 @@
 """The queue: a Markdown list whose order is the working order."""
 
+import hashlib
 import re
 import textwrap
 import unicodedata
@@ -15,11 +16,15 @@ from shiftboss.model.text import first_line, storable
 
 PATH = "TODO_AGENTS.md"
 DEFAULT_PRIORITY = 5
+MAX_CHARACTERS = 5_000_000
+# A database indexes keys, and so limits their length.
+_LONGEST_KEY = 400
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s|$|(?=priority))", re.I)
 _SECTION = re.compile(r"\s*(#*)[\s*_]*priority[\s*_:=-]*(\d{1,2})(?!\d)(.*)", re.I)
 _ITEM = re.compile(r"(\s*)(?:[-*+•–]\s+|\d{1,9}[.)]\s+|-(?=[^\W\d]|\[))(?:\[([ xX✓]?)\](?:\s+|$))?(.*)")
 _RULE = re.compile(r"\s*([-*_=])(?:\s*\1){2,}\s*")
 _FENCE = re.compile(r"\s*(```|~~~|<!--)")
+_CLOSINGS = {"```": "```", "~~~": "~~~", "<!--": "-->"}
 _LINK = re.compile(
     r"\[((?:\\.|[^\\])*?)\]\(<?(?:\.?/)?(tickets/[^\n]+?\.md)>?\)|`?(?:\./)?(tickets/\S+\.md)`?$"
 )
@@ -36,9 +41,7 @@ class Entry(NamedTuple):
 
     @property
     def ticket(self) -> str | None:
-        link = _LINK.match(self.text)
-        path = link and unquote(link[2] or link[3])
-        return path if path and not path.endswith((".plan.md", ".lock.md")) else None
+        return _ticket(self.text)
 
     @property
     def title(self) -> str:
@@ -48,7 +51,7 @@ class Entry(NamedTuple):
     @property
     def key(self) -> str:
         """What it stands for, wherever it is in the file and however its accents were typed."""
-        return storable(unicodedata.normalize("NFC", self.ticket or self.text))
+        return _key(self.text)
 
 
 def link_to(ticket: str, title: str) -> str:
@@ -57,33 +60,34 @@ def link_to(ticket: str, title: str) -> str:
 
 
 def entries(snapshot: Snapshot) -> Sequence[Entry]:
-    return parse(snapshot.read(PATH) or "")
+    return () if problem(snapshot) else parse(snapshot.read(PATH) or "")
 
 
 @lru_cache(maxsize=8)
 def parse(text: str, default: int = DEFAULT_PRIORITY) -> Sequence[Entry]:
     """Ticked and struck-out items are done, and so are no entries."""
     lines, found = Lines(text).bare, []
-    priority, level, resume = default, 0, 0
-    for number, line in _prose(lines):
-        if number < resume:
-            continue
+    priority, level = default, 0
+    for number, end in _blocks(lines):
+        line = lines[number]
         if section := _section(line):
             level, priority = section
         elif heading := _HEADING.match(line):
             if len(heading[1]) <= level:
                 priority = default
         elif (item := _ITEM.match(line)) and not _RULE.fullmatch(line):
-            resume, words = _end_of_item(lines, number), item[3].strip()
+            words = item[3].strip()
             if words and not (item[2] or "").strip() and not re.fullmatch("~~.*~~", words):
-                below = lines[number + 1 : resume]
+                below = lines[number + 1 : end]
                 notes = textwrap.dedent("\n".join(below)).strip("\n") if below else ""
-                found.append(Entry(words, priority, notes, number, resume))
+                found.append(Entry(words, priority, notes, number, end))
     return tuple(found)
 
 
 def problem(snapshot: Snapshot) -> str | None:
-    return "it is not UTF-8 text" if "\0" in (snapshot.read(PATH) or "") else None
+    if len(text := snapshot.read(PATH) or "") > MAX_CHARACTERS:
+        return f"it has more than {MAX_CHARACTERS:,} characters"
+    return "it is not UTF-8 text" if "\0" in text else None
 
 
 def find(snapshot: Snapshot, key: str) -> Entry | None:
@@ -93,7 +97,7 @@ def find(snapshot: Snapshot, key: str) -> Entry | None:
 def add(snapshot: Snapshot, *new: Entry, first: bool = False) -> None:
     """Each at the end of its priority's section, unless it is there already."""
     if why := problem(snapshot):
-        raise InvalidInput(f"{PATH} cannot be changed: {why}. Save it as UTF-8.")
+        raise InvalidInput(f"{PATH} cannot be changed: {why}.")
     present = {entry.key for entry in entries(snapshot)}
     missing = [entry for entry in new if entry.key not in present]
     for priority in {entry.priority for entry in missing}:
@@ -106,7 +110,7 @@ def add(snapshot: Snapshot, *new: Entry, first: bool = False) -> None:
 
 
 def remove(snapshot: Snapshot, key: str) -> None:
-    if text := snapshot.read(PATH):
+    if (text := snapshot.read(PATH)) and not problem(snapshot):
         snapshot.write(PATH, without_entry(text, key))
 
 
@@ -134,7 +138,9 @@ def with_entry(text: str, entry: Entry, *more: Entry, first: bool = False) -> st
         like = lines.bare[anchor.start]
         lines.replace(at, at, [line for each in (entry, *more) for line in _written(each, like)])
         return str(lines)
-    sections = [(number, found[1]) for number, line in _prose(lines.bare) if (found := _section(line))]
+    sections = [
+        (number, found[1]) for number, _ in _blocks(lines.bare) if (found := _section(lines.bare[number]))
+    ]
     added = ["", *(line for each in (entry, *more) for line in _written(each))]
     if (own := next((number for number, level in sections if level == entry.priority), None)) is not None:
         at = own + 1
@@ -172,6 +178,18 @@ def without_entry(text: str, key: str) -> str:
     return str(lines)
 
 
+def _ticket(text: str) -> str | None:
+    link = _LINK.match(text[:2_000]) if "tickets/" in text else None
+    path = link and unquote(link[2] or link[3])
+    return path if path and not path.endswith((".plan.md", ".lock.md")) else None
+
+
+@lru_cache(maxsize=8_192)
+def _key(text: str) -> str:
+    key = storable(unicodedata.normalize("NFC", _ticket(text) or text))
+    return key if len(key) <= _LONGEST_KEY else f"{key[:100]} {hashlib.sha256(key.encode()).hexdigest()}"
+
+
 def _written(entry: Entry, like: str = "- x") -> list[str]:
     """Indented like its neighbour, or one of the two would become the other's note."""
     indent = like[: len(like) - len(like.lstrip())]
@@ -189,18 +207,19 @@ def _section(line: str) -> tuple[int, int] | None:
     return len(found[1]) or 6, min(int(found[2]), 10)
 
 
-def _prose(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """The lines outside code blocks and comments. An opening that nothing closes hides nothing."""
-    resume = 0
-    for number, line in enumerate(lines):
-        if number < resume:
-            continue
-        if fence := _FENCE.match(line):
-            closing = "-->" if fence[1] == "<!--" else fence[1]
-            if closing not in line[fence.end() :]:
-                resume = next((n + 1 for n in range(number + 1, len(lines)) if closing in lines[n]), 0)
-        else:
-            yield number, line
+def _blocks(lines: list[str]) -> Iterator[tuple[int, int]]:
+    """Where each item or other line starts and ends, outside code blocks and comments."""
+    number, unclosed = 0, set[str]()
+    while number < len(lines):
+        line, end = lines[number], number + 1
+        if not (fence := _FENCE.match(line)):
+            end = _end_of_item(lines, number) if _ITEM.match(line) and not _RULE.fullmatch(line) else end
+            yield number, end
+        elif (closing := _CLOSINGS[fence[1]]) not in unclosed and closing not in line[fence.end() :]:
+            # An opening that nothing closes hides nothing.
+            end = next((n + 1 for n in range(end, len(lines)) if closing in lines[n]), end)
+            unclosed |= {closing} if end == number + 1 else set()
+        number = end
 
 
 def _end_of_item(lines: list[str], start: int) -> int:

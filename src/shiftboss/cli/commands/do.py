@@ -27,7 +27,7 @@ def command(words: tuple[str, ...], file: BinaryIO | None, now: bool, wait: bool
         raise InvalidInput('The task is empty. Say what to do: shiftboss do "Fix the flaky date test"')
     ensure_daemon()
     queued = call("work.do", text=text, cwd=os.getcwd(), now=now or wait, **where)
-    _announce(queued)
+    _announce(queued, is_stacked=bool(where["after"]))
     if not wait:
         return queued | {"hold": say_advice("quota.forecast", thread=queued["thread"]).get("hold")}
     thread = follow_thread(queued["thread"])
@@ -36,12 +36,13 @@ def command(words: tuple[str, ...], file: BinaryIO | None, now: bool, wait: bool
     return queued | {"gate": thread["gate"], "runs": thread["runs"]}
 
 
-def _announce(queued: Data) -> None:
+def _announce(queued: Data, *, is_stacked: bool) -> None:
     if queued["registered"]:
         say_registered(queued["project"], queued)
     say(f"Queued {queued['thread']}: {queued['title']}", bold=True)
     say(f"Ticket: {queued['ticket']}")
-    say(f"Base: {queued['base']} at {queued['baseCommit'][:10]}")
+    base = "the work that it waits on" if is_stacked else f"{queued['base']} at {queued['baseCommit'][:10]}"
+    say(f"Base: {base}")
     for warning in queued["warnings"]:
         say(warning, fg="yellow")
     if not queued["check"]:

@@ -27,6 +27,8 @@ class Remembered:
     synced: object = None
     # Ended threads whose entry is still queued, and gets a new thread once they have closed.
     closing: frozenset[int] = frozenset()
+    # Entries too far back in the queue to have a thread yet.
+    behind: frozenset[str] = frozenset()
     # Threads that wait on another ticket, or stand on its commit.
     stacked: frozenset[int] = frozenset()
     delivered: dict[str, Delivery] = field(default_factory=dict)

@@ -1,4 +1,5 @@
 from shiftboss.delivery.tickets import (
+    explaining,
     holds,
     kind,
     merges,
@@ -29,7 +30,7 @@ PARTS = Parts(
     ],
     watches=[sync.backlog_fingerprints, merges.default_branches],
     signal_sources=[signals.backlog_signals, sharing.sharing_signals, takeover.takeover_signals],
-    explainers=[stacks.explain_stacks],
+    explainers=[stacks.explain_stacks, explaining.explain_long_queues],
     spec_editors=[sources.keep_curators_from_editing],
     run_observers=[records.note_card],
     decision_observers=[stacks.approve_in_order],

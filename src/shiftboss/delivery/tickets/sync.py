@@ -105,6 +105,7 @@ def sync(
         for run in overtaken:
             fleet.machine(run.machine).stop(run.uid)
         memory.closing = frozenset(t.id for key, t in current.items() if t.state == "done" and key in entries)
+        memory.behind = frozenset(entries.keys() - current.keys())
         memory.stacked = frozenset(t.id for t in current.values() if t.data.get("after") or t.data.get("on"))
         memory.delivered = {row.path: found for row in rows if (found := tickets.delivery_of(row.delivered))}
         memory.signals = list(queue_signals(project, index, entries, current, fleet.clock()))
