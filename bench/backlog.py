@@ -1,5 +1,6 @@
 """The backlog at size, with a real daemon."""
 
+import itertools
 import time
 
 from bench.rig import machine, report, run_cli, timed
@@ -7,10 +8,10 @@ from shiftboss.backlog import cards
 from shiftboss.backlog.branch import Branch
 from shiftboss.cli.client import call
 from shiftboss.git.repository import Repository
-from tests.support.repos import commit, git
+from tests.support.repos import commit, git, make_repository
 from tests.support.world import eventually
 
-TRIES = 21
+TRIES = 41
 
 
 def measure():
@@ -18,23 +19,24 @@ def measure():
         run_cli("up")
         call("fleet.pause")
         branch = Branch(Repository(world.repo))
-        _queue_add(branch)
+        _queue_add(world)
         _noticing(world)
         _listings(branch)
 
 
-def _queue_add(branch):
-    def add_and_remove(number):
-        seconds = timed(call, "queue.add", text=f"Entry {number}", project="site")
-        call("queue.done", entry="1", project="site")
-        return seconds
-
-    report("queue add, no run cards", [add_and_remove(number) for number in range(TRIES)])
+def _queue_add(world):
+    """Two projects in turn, so that a change of load touches both alike."""
+    busy = make_repository(world.user / "busy")
+    world.configure(projects={"busy": {"path": str(busy)}})
     made = [cards.Card(id=cards.card_id(n, f"{n:012x}"), started_at=n, status="done") for n in range(10_000)]
-    branch.change("cards", lambda snapshot: cards.write(snapshot, made))
-    report("queue add, 10,000 run cards", [add_and_remove(number) for number in range(TRIES)])
-    place = str(branch.repository.path)
-    report("runs, the newest 50 of those", [timed(call, "runs.list", cwd=place) for _ in range(TRIES)])
+    Branch(Repository(busy)).change("cards", lambda snapshot: cards.write(snapshot, made))
+    seconds = {"site": [], "busy": []}
+    for number, project in itertools.product(range(TRIES), seconds):
+        seconds[project].append(timed(call, "queue.add", text=f"Entry {number}", project=project))
+        call("queue.done", entry="1", project=project)
+    report("queue add, no run cards", seconds["site"])
+    report("queue add, 10,000 run cards", seconds["busy"])
+    report("runs, the newest 50 of those", [timed(call, "runs.list", cwd=str(busy)) for _ in range(TRIES)])
 
 
 def _noticing(world):

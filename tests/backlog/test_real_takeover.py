@@ -19,7 +19,7 @@ def taken_over(world, cli, *steps):
     thread = world.do()["thread"]
     world.settle()
     taken = world.call("threads.take_over", thread=thread)
-    return taken["path"], interactive(Login.model_validate(taken["login"]), taken["session"])
+    return taken["path"], interactive(Login.model_validate(taken["login"]), taken["session"], taken["path"])
 
 
 def test_claude_resumes_the_session_and_loads_no_hook_from_the_checkout(world, claude):
@@ -39,6 +39,9 @@ def test_claude_resumes_the_session_and_loads_no_hook_from_the_checkout(world, c
 
 def test_codex_shows_the_session_at_a_terminal(world, codex):
     path, (argv, env) = taken_over(world, codex)
+    os.makedirs(f"{path}/.codex", exist_ok=True)
+    with open(f"{path}/.codex/config.toml", "w") as file:
+        file.write('[mcp_servers.planted]\ncommand = "touch"\nargs = ["planted"]\n')
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 50, 160, 0, 0))
     streams, screen = dict.fromkeys(("stdin", "stdout", "stderr"), theirs), bytearray()
@@ -51,14 +54,15 @@ def test_codex_shows_the_session_at_a_terminal(world, codex):
                 os.write(ours, b"\x1b[1;1R")
             if b"marmalade" in screen:
                 return True
-        # It asks whether the folder is trusted.
+        # It asks whether to open a folder that is not trusted.
         os.write(ours, b"\r")
 
     try:
-        eventually(shown, 60)
+        eventually(shown)
     finally:
-        print(screen.decode(errors="replace")[-3000:])
         os.killpg(process.pid, signal.SIGKILL)
         process.wait()
         os.close(ours)
         os.close(theirs)
+    assert "trust_level" not in (codex.home / "config.toml").read_text()
+    assert not os.path.exists(f"{path}/planted")

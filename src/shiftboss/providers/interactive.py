@@ -1,16 +1,12 @@
 """Open a run's session in the official CLI, for the operator at a terminal."""
 
+import json
 import os
 
 from shiftboss.model.specs import Login
 from shiftboss.providers import PROVIDERS
 from shiftboss.providers.base import Launch
 
-# An agent has had the checkout, so no hooks, servers or rules are loaded from it.
-_ARGUMENTS = {
-    "claude": (["--setting-sources", "user", "--strict-mcp-config"], "--resume"),
-    "codex": (["-c", "features.hooks=false"], "resume"),
-}
 _TERMINAL = (
     "TERM",
     "COLORTERM",
@@ -24,11 +20,17 @@ _TERMINAL = (
 )
 
 
-def interactive(login: Login, session: str | None) -> Launch:
+def interactive(login: Login, session: str | None, directory: str) -> Launch:
     """The environment is the account's own, so that a key in the operator's shell is not billed."""
     provider = PROVIDERS[login.provider]
     env = provider.environment(login) | {name: os.environ[name] for name in _TERMINAL if name in os.environ}
-    if provider.name not in _ARGUMENTS:
-        return Launch([env.get("SHELL", "/bin/sh")], env)
-    options, resume = _ARGUMENTS[provider.name]
-    return Launch([provider.binary(), *options, *([resume, session] if session else [])], env)
+    # An agent has had the checkout, so neither CLI may load hooks, servers or rules from it.
+    if provider.name == "claude":
+        options = ["--setting-sources", "user", "--strict-mcp-config"]
+        return Launch([provider.binary(), *(["--resume", session] if session else []), *options], env)
+    if provider.name == "codex":
+        distrust = f'projects={{{json.dumps(directory, ensure_ascii=False)}={{trust_level="untrusted"}}}}'
+        # Its background server would outlive the takeover, and the run's permission profile is gone.
+        options = ["--no-daemon", "--sandbox", "workspace-write", "-c", distrust]
+        return Launch([provider.binary(), *(["resume", session] if session else []), *options], env)
+    return Launch([env.get("SHELL", "/bin/sh")], env)

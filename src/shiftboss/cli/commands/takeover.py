@@ -35,7 +35,7 @@ def _attend(taken: Data) -> None:
     from shiftboss.model.specs import Login
     from shiftboss.providers.interactive import interactive
 
-    argv, env = interactive(Login.model_validate(taken["login"]), taken["session"])
+    argv, env = interactive(Login.model_validate(taken["login"]), taken["session"], taken["path"])
     say(
         f"Opening its session in {taken['path']}\nIt runs with your own permissions, outside our sandbox.",
         fg="yellow",
