@@ -25,7 +25,7 @@ AS_TYPED = {
     "blank lines": CLEAN.replace("\n", "\n\n"),
     "title": "# Things to do\n\nWords about them.\n\n---\n" + CLEAN,
     "no last newline": CLEAN.rstrip(),
-    "trailing spaces": CLEAN.replace("\n- [", "\n \n- [").replace("Later", "Later  "),
+    "trailing spaces": CLEAN.replace("\n", "  \n"),
     "indented list": CLEAN.replace("\n- ", "\n  - ").replace("\n  with", "\n    with"),
     "tab": CLEAN.replace("  with", "\twith"),
     "wrapped": CLEAN.replace("  with", "with"),

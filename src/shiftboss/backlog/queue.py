@@ -78,7 +78,7 @@ def parse(text: str, default: int = DEFAULT_PRIORITY) -> Sequence[Entry]:
         elif (item := _ITEM.match(line)) and not _RULE.fullmatch(line):
             words = item[3].strip()
             if words and not (item[2] or "").strip() and not re.fullmatch("~~.*~~", words):
-                below = lines[number + 1 : end]
+                below = [note.rstrip() for note in lines[number + 1 : end]]
                 notes = textwrap.dedent("\n".join(below)).strip("\n") if below else ""
                 found.append(Entry(words, priority, notes, number, end))
     return tuple(found)

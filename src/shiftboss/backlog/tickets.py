@@ -57,7 +57,7 @@ def problem(text: str) -> str | None:
     if len(text) > MAX_CHARACTERS:
         return f"it has more than {MAX_CHARACTERS:,} characters"
     if not is_utf8(text):
-        return "it is not UTF-8 text"
+        return "it is not UTF-8 text" + (" (it has NUL bytes)" if "\0" in text else "")
     return None if Document(text).title else "it has no title"
 
 

@@ -71,7 +71,7 @@ class TicketKind:
         workspace = project_workspace(fleet, project, thread.uid, thread.base, branch_name(thread))
         check = f"Your commit must pass this check: {project.check}" if project.check else ""
         routine = queue_routine(fleet, agent)
-        parts = (routine and routine.body, work.task, check)
+        parts = (routine.body if routine else "", work.task, check)
         return Brief(agent.instructions, "\n\n".join(filter(None, parts)), workspace)
 
     def conclude(self, fleet: Fleet, tx: Tx, thread: Row, run: Row, outcome: Outcome) -> None:
