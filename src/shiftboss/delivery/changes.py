@@ -28,6 +28,11 @@ class ChangedFile(Value):
 
 
 def changed_files(mirror: Mirror, base: str, commit: str) -> list[ChangedFile]:
+    """Includes those inside submodules."""
+    return [file for span in mirror.spans(base, commit) for file in _changed_in(mirror, *span)]
+
+
+def _changed_in(mirror: Mirror, folder: str, base: str, commit: str) -> list[ChangedFile]:
     listed = mirror.git.raw("diff", "--raw", "-z", "--no-abbrev", "--find-renames", base, commit, "--")
     fields, files = iter(listed.decode(errors="replace").split("\0")[:-1]), []
     for about, change in zip(fields, mirror.changes(base, commit), strict=True):
@@ -35,11 +40,11 @@ def changed_files(mirror: Mirror, base: str, commit: str) -> list[ChangedFile]:
         for _ in range(2 if status[0] in "RC" else 1):
             next(fields)
         file = ChangedFile(
-            path=change.path,
+            path=folder + change.path,
             status=_STATUSES.get(status[0], "modified"),
             added=change.added,
             removed=change.removed,
-            renamed_from=change.renamed_from,
+            renamed_from=change.renamed_from and folder + change.renamed_from,
             old_mode=None if old_mode == _ABSENT else old_mode,
             new_mode=None if new_mode == _ABSENT else new_mode,
             submodule=_SUBMODULE in (old_mode, new_mode),

@@ -3,7 +3,7 @@ import shutil
 import click
 
 from shiftboss.cli.client import call
-from shiftboss.cli.commands import approve, reject, revise
+from shiftboss.cli.commands import apply, approve, reject, revise
 from shiftboss.cli.gate_text import render_gate
 from shiftboss.cli.output import Data, say, warn
 from shiftboss.model.errors import Refusal
@@ -14,6 +14,7 @@ _LABELS = {
     "merge": "approve and [m]erge",
     "text": "edit the [t]ext",
     "drop": "[d]rop entries",
+    "apply": "a[p]ply to your branch",
     "revise": "[r]evise",
     "reject": "re[j]ect",
     "skip": "[s]kip",
@@ -58,6 +59,7 @@ def _show(text: str) -> None:
 
 def _ask(detail: Data) -> str:
     applies = {
+        "apply": detail["payload"].get("delivery") == "branch",
         "merge": detail["canMerge"],
         "text": detail["text"] is not None,
         "drop": len(detail["entries"]) > 1,
@@ -78,6 +80,8 @@ def _ask(detail: Data) -> str:
 def _decide(context: click.Context, gate: Data, choice: str) -> None:
     if choice in ("approve", "merge", "text"):
         context.invoke(approve.command, gate=gate["id"], merge=choice == "merge", edit=choice == "text")
+    elif choice == "apply":
+        context.invoke(apply.command, gate=gate["id"])
     elif choice == "drop":
         context.invoke(approve.command, gate=gate["id"], drop=[click.prompt("Approve without which entries")])
     elif choice == "revise":
