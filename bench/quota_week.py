@@ -1,4 +1,4 @@
-"""Simulate a week of a full queue beside an operator, with and without pacing: `quota_week.py [WEEKS]`.
+"""Simulate a week of a full queue beside an operator, with and without pacing.
 
 The rules, the gauge and the learning are the product's own. The plan, the runs and the operator are models:
 each week draws its reset time, the size of its week in windows, and the size of its runs afresh.
@@ -6,7 +6,6 @@ each week draws its reset time, the size of its week in windows, and the size of
 
 import random
 import statistics
-import sys
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
@@ -143,7 +142,7 @@ class Week:
         return Facts("a", levels, self.gauge.appetite, len(self.live), reserve, self.working)
 
 
-def main(weeks):
+def measure(weeks=100):
     print("| Operator | Pacing | Week used | Spare used, mean (least) | Mornings with the reserve |", end="")
     print(" Limits in working hours | Limits outside |\n|---|---|---|---|---|---|---|")
     for name, appetite in (("steady", STEADY), ("heavy", HEAVY)):
@@ -158,7 +157,3 @@ def main(weeks):
                 f" | {statistics.mean(spare):.0f}% ({min(spare):.0f}%) | {sum(mornings)} of {len(mornings)}"
                 f" | {sum(r.limits_in_working_hours for r in results)} | {sum(r.limits_outside for r in results)} |"
             )
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 100)

@@ -1,7 +1,9 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
+from shiftboss.accounts.gauges import adjusting
 from shiftboss.model.clock import DAY, HOUR, MINUTE, from_iso
 from shiftboss.model.errors import InvalidInput
 from tests.accounts.helpers import at, feed, go_to, read_usage, set_usage, usage_event, waits
@@ -197,3 +199,28 @@ def test_watching_renews_a_reading_every_five_minutes_and_backs_off_on_errors(wo
     (world.root / "limits.json").write_text(json.dumps({"five_hour": {"utilization": 3, "resets_at": None}}))
     assert watch(11) == [0, 5, 10]
     assert len(feed(world, "usage")) == 2
+
+
+def test_a_hold_that_rests_on_a_guess_is_checked_against_a_reading(world):
+    read_usage(world, five_hour=(85, world.clock.now + HOUR))
+    with world.fleet.store.write() as tx, adjusting(tx, world.fleet.config.accounts["scripted"]) as gauge:
+        gauge.unread_runs = 1
+    world.do()
+    world.settle()
+    assert statuses(world) == ["succeeded"]
+
+
+def test_held_work_notices_an_early_reset_within_half_a_day(world):
+    read_usage(world, weekly=(90, WEEK_END))
+    world.do()
+    world.settle()
+    set_usage(world.agent_home, weekly=(0, WEEK_END))
+    world.advance(DAY / 2)
+    assert statuses(world) == ["succeeded"]
+
+
+def test_the_forecast_warns_of_what_could_stop_the_night(world, fake_claude, monkeypatch):
+    world.configure(accounts={"work": {"provider": "claude"}}, schedule={"hours": "mon 9-12"})
+    monkeypatch.setattr("psutil.sensors_battery", lambda: SimpleNamespace(power_plugged=False))
+    _, battery, lid, service = world.call("quota.forecast")["lines"]
+    assert ("battery" in battery, "lid" in lid, "service install" in service) == (True, True, True)

@@ -177,3 +177,12 @@ def test_the_ping_command_has_exit_codes_of_its_own(world):
     assert "Anchored" in world.cli("ping", "scripted").stdout
     assert "already open" in world.cli("ping", "scripted", expect=4).stdout
     assert len(world.calls()) == 3
+
+
+def test_a_claude_that_lists_no_five_hour_window_merely_has_none_open(planned, fake_claude):
+    (planned.root / "limits.json").write_text(
+        json.dumps({"five_hour": None, "seven_day": {"utilization": 3}})
+    )
+    planned.configure(accounts={"scripted": None, "work": {"provider": "claude", "home": str(planned.root)}})
+    assert [w["kind"] for w in planned.call("usage.refresh")["accounts"][0]["windows"]] == ["weekly"]
+    assert len(planned.call("schedule.show")["pings"]) == 15

@@ -40,7 +40,8 @@ def usage_headers(used, reset):
     return {"headers": {f"anthropic-ratelimit-unified-{key}": value for key, value in values.items()}}
 
 
-def test_two_accounts_work_side_by_side_each_with_its_own_credential_which_we_never_keep(world, real):
+def test_two_accounts_work_side_by_side_each_with_its_own_credential_which_we_never_keep(world, real, caplog):
+    caplog.set_level("DEBUG", "shiftboss")
     keep_on_loopback(world, real)
     world.project(concurrency=2)
     env = world.fleet.config.accounts[real.account].env
@@ -71,6 +72,7 @@ def test_two_accounts_work_side_by_side_each_with_its_own_credential_which_we_ne
         path for path in world.home.root.rglob("*") if path.is_file() and path.name != real.credential_file
     ]
     assert world.home.database in files
+    assert MARK not in caplog.text
     assert [path for path in files if MARK.encode() in path.read_bytes()] == []
 
 

@@ -99,6 +99,12 @@ def has_plan(account: Account, gauge: Gauge) -> bool:
     return billing_of(account) == "subscription" and (METERS[account.provider].real or bool(gauge.levels))
 
 
+def has_five_hour_windows(account: Account, gauge: Gauge) -> bool:
+    """A key has no windows, and some plans have only a week."""
+    listed = "five_hour" in gauge.levels or not gauge.levels or METERS[account.provider].omits_idle_window
+    return listed and billing_of(account) == "subscription"
+
+
 def all_gauges(config: Config, tx: Tx) -> dict[str, Gauge]:
     stored = {row.account: row.state for row in tx.all(gauges.select())}
     return {name: _gauge(account, stored.get(name)) for name, account in config.accounts.items()}

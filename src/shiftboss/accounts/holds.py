@@ -26,6 +26,8 @@ from shiftboss.store.database import Tx
 from shiftboss.store.tables.work import runs, wakes
 
 _LOOK_AHEAD = 31 * DAY
+# A provider may reset a window early, or the operator buy a larger plan.
+_LOOK_AGAIN = DAY / 2
 
 
 @dataclass
@@ -109,11 +111,15 @@ def quota_rule(fleet: Fleet, tx: Tx) -> Judge:
     @cache
     def verdict(name: str, model: str | None, attended: bool) -> Hold | None:
         account = quotas.config.accounts[name]
-        if hold := quotas.hold(account, model, attended=attended):
-            # Use only grows until a reset, so a fresher reading could not lift this.
+        hold, gauge = quotas.hold(account, model, attended=attended), quotas.gauges[name]
+        # Use only grows until a reset, so a fresher reading cannot lift a hold unless that rests on a guess.
+        if (not hold or gauge.unread_runs) and (doubt := quotas.doubt(account, attended=attended)):
+            return doubt
+        if hold:
             fleet.memory(Held).fresh.setdefault(name, hold)
-            return hold
-        return quotas.doubt(account, attended=attended)
+            if not gauge.read_within(_LOOK_AGAIN, tx.now) and gauge.next_probe_at <= tx.now:
+                fleet.memory(Wanted).accounts.add(name)
+        return hold
 
     def judge(candidate: Candidate) -> Hold | None:
         wake, agent, account = candidate

@@ -41,8 +41,6 @@ def before_ping(gauge: Gauge, slot: Slot | None, due_at: float, now: float) -> V
         return Verdict("stale", f"it was {(now - due_at) / MINUTE:.0f} minutes late")
     if any(w.length >= DAY and ":" not in w.kind and w.used_percent >= 100 for w in gauge.windows(now)):
         return Verdict("skipped", "the week is spent")
-    if gauge.levels and "five_hour" not in gauge.levels:
-        return Verdict("skipped", "this plan has no five-hour window")
     return _deferral(slot, open_until) if open_until else None
 
 

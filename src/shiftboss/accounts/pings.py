@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from shiftboss.accounts.cloud_rules import SETTLING
 from shiftboss.accounts.errands import ERRAND_AGENT, Errand, errand_brief
-from shiftboss.accounts.gauges import adjusting, all_gauges, gauge_of
+from shiftboss.accounts.gauges import adjusting, all_gauges, gauge_of, has_five_hour_windows
 from shiftboss.accounts.ping_rules import STALE_AFTER, Slot, Verdict, after_ping, before_ping
 from shiftboss.accounts.probing import probe_usage
 from shiftboss.accounts.timetable import Anchor, anchors, plan_in_force
@@ -151,6 +151,8 @@ def _judge(fleet: Fleet, tx: Tx, ping: Row) -> Verdict | None:
     if not (account := config.accounts.get(ping.account)):
         return Verdict("skipped", "the account was removed")
     gauges = all_gauges(config, tx)
+    if not has_five_hour_windows(account, gauges[account.name]):
+        return Verdict("skipped", "its plan has no five-hour window")
     if not ping.planned_at:
         return before_ping(gauges[account.name], None, ping.due_at, tx.now)
     if not (minutes := plan_in_force(fleet, gauges).get(account.name)):

@@ -81,7 +81,7 @@ def note_final_usage(fleet: Fleet, tx: Tx, run: Row, outcome: Outcome) -> None:
             _learn(tx, account, gauge)
             headline = f"Usage of {account.name} after r{run.id}: {describe(tally.windows)}"
             tx.record("usage.read", headline, account=account.name, run_id=run.id)
-        elif tally.heard or outcome.failure == "plan_limit":
+        elif agent and (tally.heard or outcome.failure == "plan_limit"):
             gauge.unread_runs += 1
             # The run may have refreshed a login that made the last probe fail.
             gauge.next_probe_at = 0 if gauge.unread_runs == 1 else gauge.next_probe_at

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from shiftboss.accounts.capacity import missing_clis
-from shiftboss.accounts.gauges import Gauge, all_gauges, billing_of
+from shiftboss.accounts.gauges import Gauge, all_gauges, has_five_hour_windows
 from shiftboss.accounts.planner import plan_week
 from shiftboss.config.fleet import Config
 from shiftboss.config.hours import instant, parse_hours, weeks
@@ -22,15 +22,13 @@ class Anchor(NamedTuple):
 
 
 def pingable(fleet: Fleet, gauges: dict[str, Gauge]) -> list[str]:
-    """A key has no windows, and some plans have only a week."""
     missing = missing_clis(fleet)
     return [
         name
         for name, account in fleet.config.accounts.items()
         if account.pings
-        and billing_of(account) == "subscription"
         and not (account.implied and name in missing)
-        and ("five_hour" in gauges[name].levels or not gauges[name].levels)
+        and has_five_hour_windows(account, gauges[name])
     ]
 
 

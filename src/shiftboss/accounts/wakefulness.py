@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
+from shiftboss.accounts.holds import Held
 from shiftboss.accounts.ping_signals import next_pings
 from shiftboss.accounts.timetable import planned_pings
 from shiftboss.fleet.admission import verdicts
@@ -57,8 +58,8 @@ def keep_awake(fleet: Fleet) -> float | None:
     state, schedule = fleet.memory(Wakefulness), fleet.config.schedule
     with fleet.store.read() as tx:
         now, live = tx.now, tx.first(sa.select(runs.c.id).where(runs.c.status == "running").limit(1))
-        # Seldom, but at once when the last run ends: the machine may be asleep a moment later.
-        seen = (fleet.config, bool(live))
+        # Seldom, but at once when the last run ends or pacing holds one: the lid may close a moment later.
+        seen = (fleet.config, bool(live), [hold.until for hold in fleet.memory(Held).told.values()])
         if abs(now - state.looked_at) >= _LOOK_EVERY or seen != state.looked_with:
             state.coming, state.looked_at, state.looked_with = coming_work(fleet, tx), now, seen
     checking = any(task.startswith(("checking ", "performing ")) for task in fleet.tasks.running())

@@ -58,12 +58,12 @@ class Linux:
     def __init__(self, tools: str) -> None:
         self.tools = tools
 
-    def arm(self, armed: tuple[int, ...], alarms: tuple[int, ...]) -> bool:
+    def arm(self, armed: tuple[int, ...], alarms: tuple[int, ...]) -> tuple[int, ...]:
         """The clock holds one alarm. The next is set after that one has rung."""
         if alarms[:1] == armed[:1]:
-            return True
+            return alarms
         arguments = ("--mode", "no", "--time", str(alarms[0])) if alarms else ("--mode", "disable")
-        return run(self.tools, "rtcwake", *arguments) is not None
+        return armed if run(self.tools, "rtcwake", *arguments) is None else alarms
 
     def untouched_for(self, seconds: float) -> bool:
         listed = run(self.tools, "loginctl", "list-sessions", "--no-legend")
@@ -85,13 +85,10 @@ class MacOS:
     def __init__(self, tools: str) -> None:
         self.tools = tools
 
-    def arm(self, armed: tuple[int, ...], alarms: tuple[int, ...]) -> bool:
+    def arm(self, armed: tuple[int, ...], alarms: tuple[int, ...]) -> tuple[int, ...]:
         for alarm in sorted({*armed} - {*alarms}):
             self._schedule("cancel", "wake", alarm=alarm)
-        refused = [
-            alarm for alarm in alarms if alarm not in armed and not self._schedule("wake", alarm=alarm)
-        ]
-        return not refused
+        return tuple(alarm for alarm in alarms if alarm in armed or self._schedule("wake", alarm=alarm))
 
     def untouched_for(self, seconds: float) -> bool:
         idle = re.search(r'"HIDIdleTime" = (\d+)', run(self.tools, "ioreg", "-c", "IOHIDSystem") or "")
@@ -140,8 +137,7 @@ class Helper:
             self.woken_at = now if any(-TICK <= now - alarm <= 60 for alarm in self.armed) else None
         self.last_tick = now
         request = read_request(self.path, self.uid, now)
-        if self.system.arm(self.armed, request.alarms):
-            self.armed = request.alarms
+        self.armed = self.system.arm(self.armed, request.alarms)
         if self.woken_at is None or now < self.woken_at + _GRACE:
             return
         if not self.system.untouched_for(now - self.woken_at - TICK):

@@ -33,6 +33,7 @@ class ClaudeMeter(Meter):
     )
     private_entries = (".claude.json", ".credentials.json", "backups")
     reports_in_runs = True
+    omits_idle_window = True
 
     def read_usage(self, login: Login) -> Reading:
         claude = PROVIDERS["claude"]

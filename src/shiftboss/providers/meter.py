@@ -17,6 +17,8 @@ class Meter(ABC):
     private_entries: tuple[str, ...] = ()
     # A run's own events carry its usage and its billing source.
     reports_in_runs = False
+    # With no window open, it may report none at all. Otherwise that means a plan without such windows.
+    omits_idle_window = False
     # With no window open, it reports one that starts at this very moment.
     idle_reset_slides = False
     # It has a real login and a real plan, which need protecting even before there is a reading.

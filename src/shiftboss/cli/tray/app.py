@@ -1,9 +1,11 @@
 """The tray's icon and menu. Whatever can be slow runs off the interface's thread."""
 
+import math
 import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -22,6 +24,7 @@ from shiftboss.model.home import Home
 from shiftboss.model.text import plain
 
 _LOOK_EVERY_MS = 30_000
+_LONGEST_OPEN = 20
 
 
 class Tray(QObject):
@@ -34,9 +37,9 @@ class Tray(QObject):
         self.icon.setContextMenu(self.menu)
         self._seen.connect(self._show)
         self.said.connect(self._say)
-        # Only an open menu counts as someone watching: the icon alone starts no CLI.
-        self.menu.aboutToShow.connect(lambda: self.do(lambda: call("usage.show", watching=True)))
-        self.menu.aboutToHide.connect(self.look)
+        self._opened_at = -math.inf
+        self.menu.aboutToShow.connect(self._opened)
+        self.menu.aboutToHide.connect(self._closed)
         self._timer = QTimer(self, interval=_LOOK_EVERY_MS)
         self._timer.timeout.connect(self.look)
         self._timer.start()
@@ -63,6 +66,15 @@ class Tray(QObject):
 
         threading.Thread(target=in_background, daemon=True).start()
 
+    def _opened(self) -> None:
+        self._opened_at = time.monotonic()
+        # Only an open menu counts as someone watching: the icon alone starts no CLI.
+        self.do(partial(call, "usage.show", watching=True))
+
+    def _closed(self) -> None:
+        self._opened_at = -math.inf
+        self.look()
+
     def _say(self, text: str) -> None:
         self.icon.showMessage("Shiftboss", plain(text).replace("<", "‹"))
 
@@ -76,8 +88,8 @@ class Tray(QObject):
             ring(_fullest([best] if best else glance.accounts), len(glance.signals("needs_you")))
         )
         self.icon.setToolTip(f"Shiftboss: {line(glance)}")
-        # Rebuilding would close a submenu under the pointer.
-        if not any(menu.isVisible() for menu in self.menu.findChildren(QMenu)):
+        # Rebuilding would close it under the pointer. A menu that the desktop draws may never say it closed.
+        if not self.menu.isVisible() and time.monotonic() > self._opened_at + _LONGEST_OPEN:
             self._fill(glance, schedule)
 
     def _fill(self, glance: Glance, schedule: Data) -> None:

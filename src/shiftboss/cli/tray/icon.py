@@ -7,7 +7,7 @@ from shiftboss.cli.usage_text import colour
 
 _SIZE = 64
 _COLOURS = {"green": "#2e9e5b", "yellow": "#d99a1b", "red": "#d6453d"}
-_TRACK, _BADGE = "#9aa0a6", "#d6453d"
+_TRACK, _BADGE = "#9aa0a6", "#2457c5"
 
 
 def ring(percent: float | None, needs_you: int = 0) -> QIcon:
