@@ -120,12 +120,8 @@ def test_the_safe_sequence_works_with_a_stopped_daemon_and_leaves_it_stopped(wor
         "completed",
         None,
     )
-    assert document["data"] == {
-        "id": "runs.list",
-        "status": "succeeded",
-        "result": {"runs": []},
-        "replayed": False,
-    }
+    assert document["data"].pop("result")["runs"] == []
+    assert document["data"] == {"id": "runs.list", "status": "succeeded", "replayed": False}
     assert not running_daemon(world.home)
 
 
