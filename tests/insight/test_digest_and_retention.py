@@ -4,10 +4,11 @@ import sqlalchemy as sa
 from shiftboss.config.file import parse
 from shiftboss.fleet.inbox import deliver
 from shiftboss.insight.presence import start_of_last_absence
+from shiftboss.insight.retention.sweep import sweep
 from shiftboss.model.clock import DAY, HOUR, MINUTE, from_iso
 from shiftboss.model.errors import InvalidInput
 from shiftboss.store.tables.notebooks import journal, todos
-from shiftboss.store.tables.work import notes
+from shiftboss.store.tables.work import notes, threads
 from tests.support.tools import agent
 from tests.support.world import START, edit
 
@@ -85,6 +86,11 @@ def test_retention_takes_what_is_old_and_finished_and_nothing_undelivered(any_da
     assert len(world.call("fleet.feed", kind="gate.opened")["events"]) == 2
 
     world.advance(60 * DAY)
+    # Renewing its claim keeps the open thread young, which must not be all that protects it.
+    with world.fleet.store.write() as tx:
+        tx.update(threads, 2, updated_at=START)
+    sweep(world.fleet)
+    assert has_transcript() == [False, True]
     assert [event["threadId"] for event in world.call("fleet.feed", kind="gate.opened")["events"]] == ["t2"]
     assert world.call("notebook.read", agent="site-worker")["lessons"][0]["reason"] == "A lesson"
     assert world.call("gates.approve", gate="g2")["branch"]
