@@ -33,6 +33,7 @@ class Entry(Value):
 
 class Timeline(Value):
     entries: list[Entry]
+    since: float
     # The `since` that reaches one page further back, if there is more.
     older: float | None
 
@@ -67,7 +68,7 @@ def timeline(tx: Tx, agent: str, since: float | None) -> Timeline:
     entries = sorted(_entries(agent, *found), key=lambda entry: (entry.at, _KINDS.index(entry.kind)))
     for entry in entries:
         entry.text = clip(entry.text, _MAX_TEXT)
-    return Timeline(entries=entries, older=page_start(start))
+    return Timeline(entries=entries, since=start, older=page_start(start))
 
 
 def _entries(agent: str, *found: Sequence[Row]) -> Iterator[Entry]:

@@ -10,6 +10,12 @@ from starlette.responses import Response
 from shiftboss.web.access import HEADERS
 
 _STATIC = Path(__file__).with_name("static")
+_HEADERS = HEADERS | {
+    "Cache-Control": "max-age=31536000, immutable",
+    # They are no secret, and the panel's frame has an origin of its own.
+    "Cross-Origin-Resource-Policy": "cross-origin",
+    "Access-Control-Allow-Origin": "*",
+}
 _ASSETS = {
     "app.js": ("text/javascript", ("vendor/*.js", "scripts/*.js")),
     "app.css": ("text/css", ("styles/*.css",)),
@@ -27,12 +33,7 @@ def asset_url(name: str) -> str:
 def serve_asset(request: Request) -> Response:
     if (name := request.path_params["name"]) not in _ASSETS:
         return Response(status_code=404, headers=HEADERS)
-    # They are no secret, and the panel's frame has an origin of its own.
-    headers = HEADERS | {
-        "Cache-Control": "max-age=31536000, immutable",
-        "Cross-Origin-Resource-Policy": "cross-origin",
-    }
-    return Response(_content(name), 200, headers, _ASSETS[name][0])
+    return Response(_content(name), 200, _HEADERS, _ASSETS[name][0])
 
 
 @cache

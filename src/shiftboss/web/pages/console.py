@@ -13,7 +13,7 @@ from shiftboss.web.page import Data, Nav, View, Visit, page
 # The panel gets no script, no form and no origin, even when it is opened outside its frame.
 _PANEL_POLICY = (
     "sandbox allow-popups allow-popups-to-escape-sandbox; "
-    "default-src 'none'; style-src 'self'; frame-ancestors 'self'"
+    "default-src 'none'; style-src 'self'; font-src 'self'; frame-ancestors 'self'"
 )
 
 

@@ -3,6 +3,8 @@
 
 const SILENCE_MS = 40000;
 const CLOCK_MS = 45000;
+// These stay in place while the page scrolls.
+const PINNED = ".rail, .subject-top, .composer, .decision, dialog";
 const live = { source: null, timer: null, pending: null, heardAt: 0, refreshedAt: Date.now(), aimedAt: 0, busy: null, again: false, version: {} };
 
 const MORPH = {
@@ -17,7 +19,7 @@ const MORPH = {
       if (old.matches("dialog[open], form[aria-busy=true]")) return false;
       return !(old.matches("input, textarea, select") && (old.dataset.edited || old === document.activeElement));
     },
-    beforeNodeRemoved: (node) => !node.matches?.(".problem"),
+    beforeNodeRemoved: (node) => !(node.matches?.(".problem, dialog[open]") || node.querySelector?.("dialog[open]")),
     beforeAttributeUpdated: (name, element) => !(name === "open" && element.matches("details, dialog")),
   },
 };
@@ -26,15 +28,18 @@ const MORPH = {
 function anchor() {
   const inView = (element) => {
     const box = element.getBoundingClientRect();
-    return box.height > 0 && box.top > 50 && box.top < innerHeight;
+    return box.height > 0 && box.top > 50 && box.top < innerHeight && !element.closest(PINNED);
   };
   const focused = document.activeElement;
   if (focused.closest("main *") && inView(focused)) return focused;
   return scrollY > 0 ? $$("main [id]").find(inView) : null;
 }
 
+// A page that shows "the latest" pins where that began, so that nothing drops out while it is being read.
+const currentAddress = () => $("[data-address]")?.dataset.address ?? location.href;
+
 async function fetchAndMorph() {
-  const address = location.href;
+  const address = currentAddress();
   const response = await fetch(address, { headers: { "X-Refresh": "1" } });
   if (response.status === 401) return location.reload();
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
@@ -43,7 +48,7 @@ async function fetchAndMorph() {
   // After an upgrade. Drafts are stored, so they survive.
   if ($("script", fresh).getAttribute("src") !== $("script").getAttribute("src")) return location.reload();
   // A script has changed the address meanwhile, and asked for another refresh.
-  if (live.again && address !== location.href) return;
+  if (live.again && address !== currentAddress()) return;
   const held = anchor();
   const top = held?.getBoundingClientRect().top;
   document.dispatchEvent(new Event("refreshing"));
@@ -115,6 +120,7 @@ whenShown(() => {
   if ($("[data-pending]") && !document.hidden) live.pending = setTimeout(refresh, 1500);
 });
 
+on("close", "dialog:not(#menu)", refresh, true);
 on("pointermove", "main .button", () => (live.aimedAt = Date.now()));
 on("input", "input, textarea, select", (field) => (field.dataset.edited = "yes"));
 

@@ -17,7 +17,7 @@ function storeComment(place, text) {
 }
 
 function summariseComments() {
-  if (!$("#comment-list")) return;
+  if (!$("#comment-count")) return;
   const comments = storedComments();
   Object.assign($("#comment-count"), { textContent: comments.length, hidden: !comments.length });
   $("#comment-list").replaceChildren(
@@ -36,7 +36,9 @@ function commentBox(row, text = "") {
     if (!field.value.trim()) box.remove();
   };
   field.oninput = () => storeComment(place, field.value);
-  field.onkeydown = (event) => (event.key === "Escape" || (event.key === "Enter" && (event.metaKey || event.ctrlKey))) && leave();
+  field.onkeydown = (event) => {
+    if (event.key === "Escape" || (event.key === "Enter" && (event.metaKey || event.ctrlKey))) leave();
+  };
   remove.onclick = () => {
     storeComment(place, (field.value = ""));
     leave();

@@ -26,7 +26,7 @@ on("click", "#talk-older a", async (link, event) => {
   event.preventDefault();
   const first = link.closest("li").nextElementSibling;
   const top = first.getBoundingClientRect().top;
-  history.replaceState(null, "", link.href);
+  $("#talk").dataset.address = link.href;
   await refresh();
   scrollBy(0, first.getBoundingClientRect().top - top);
 });
