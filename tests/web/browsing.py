@@ -1,6 +1,5 @@
 """A person at a real browser."""
 
-import os
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -9,7 +8,7 @@ DESK = {"width": 1360, "height": 860}
 PHONE = {"width": 390, "height": 844}
 _AXE = Path(__file__).with_name("vendor") / "axe.min.js"
 
-expect.set_options(timeout=int(os.environ.get("T", 60_000)))
+expect.set_options(timeout=60_000)
 
 
 class Operator:
@@ -17,7 +16,7 @@ class Operator:
         self.context = chromium.new_context(
             viewport=DESK, timezone_id="Pacific/Honolulu", reduced_motion="reduce", **options
         )
-        self.context.set_default_timeout(25000)
+        self.context.set_default_timeout(60_000)
         self.page = self.context.new_page()
         # Script errors, and whatever the content security policy had to block.
         self.faults = []

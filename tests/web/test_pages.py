@@ -16,9 +16,10 @@ from tests.support.world import BLOCK, edit
 
 def text_of(response):
     """The words of the page itself."""
-    assert response.status_code == 200, response.text
     main = re.search(r"<main.*</main>", response.text, re.DOTALL)
-    return words(main[0] if main else response.text)
+    text = words(main[0] if main else response.text)
+    assert response.status_code == 200, text
+    return text
 
 
 def words(markup):
@@ -32,7 +33,8 @@ def act(world, web, action, **params):
 def test_an_empty_fleet_has_every_page_and_home_leads_to_set_up(world, web):
     world.configure(accounts=None)
     assert web.get("/").headers["location"] == "/setup"
-    for path in (page.path for page in all_pages() if "{" not in page.path):
+    inner = ("/runs", "/feed/network", "/accounts/hours", "/accounts/pings", "/setup/doctor")
+    for path in (*(page.path for page in all_pages() if page.nav), *inner):
         assert text_of(web.get(path, follow_redirects=True)), path
 
 

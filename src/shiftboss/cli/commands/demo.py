@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from shiftboss.cli import demo_world
-from shiftboss.cli.client import call, stop_daemon
+from shiftboss.cli.client import call, ensure_daemon, stop_daemon
 from shiftboss.cli.commands import approve, do, gates, review
 from shiftboss.cli.commands.open import show_link
 from shiftboss.cli.output import Data, cli_command, say, session
@@ -49,6 +49,8 @@ def command(context: click.Context, dashboard: bool | None, keep: bool) -> Data:
 
             fleet = DemoFleet(root, Home.locate())
             fleet.build(time.time())
+        # Not on the usual port, which the real fleet will want.
+        ensure_daemon(0)
         _walk_the_path(context, is_attended)
         result = {"scripted": True, "directory": str(root), **call("runs.list")}
         if fleet:

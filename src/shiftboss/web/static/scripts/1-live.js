@@ -3,6 +3,7 @@
 
 const SILENCE_MS = 40000;
 const CLOCK_MS = 45000;
+const PROGRESS_MS = 1000;
 // These stay in place while the page scrolls.
 const PINNED = ".rail, .subject-top, .composer, .decision, dialog";
 const live = { source: null, timer: null, pending: null, heardAt: 0, refreshedAt: Date.now(), aimedAt: 0, busy: null, again: false, version: {} };
@@ -84,9 +85,10 @@ function heard(version) {
   $("#offline").hidden = true;
   const progressed = version.progress !== live.version.progress && $("[data-follows-progress]");
   if (version.state === live.version.state && !progressed && Date.now() - live.refreshedAt < CLOCK_MS) return;
-  // A button must not slide away under a pointer that is about to press it.
   clearTimeout(live.timer);
-  if (Date.now() - live.aimedAt < 700) live.timer = setTimeout(() => heard(version), 700);
+  const isHasty = version.state === live.version.state && Date.now() - live.refreshedAt < PROGRESS_MS;
+  // A button must not slide away under a pointer that is about to press it.
+  if (isHasty || Date.now() - live.aimedAt < 700) live.timer = setTimeout(() => heard(version), 700);
   else refresh();
 }
 
