@@ -27,7 +27,14 @@ SAFE_WRITES = {
     *("tickets.add", "tickets.claim", "tickets.edit", "tickets.import", "tickets.plan", "tickets.release"),
 }
 WRITES_OF_EVERY_RUN = {
-    *("agents.set_next_beat", "asks.ask", "notebook.write", "github.propose", "request.permission"),
+    *(
+        "agents.set_next_beat",
+        "run.check",
+        "asks.ask",
+        "notebook.write",
+        "github.propose",
+        "request.permission",
+    ),
     *("queue.add", "tickets.add", "tickets.plan", "agreements.checkpoint", "agreements.submit"),
     *("documents.write", "messages.acknowledge", "messages.reply", "messages.send"),
     *("subagents.await", "subagents.prompt", "subagents.start"),
