@@ -32,12 +32,14 @@ def split(content: bytes) -> tuple[dict[str, Any], str]:
         raise ValueError(f"it is not UTF-8 (byte {error.start}): save it as UTF-8") from None
     if "\0" in text:
         raise ValueError("it is not UTF-8: save it as UTF-8")
+    if not text.strip():
+        raise ValueError("it is empty")
     if not (parts := _DOCUMENT.match(text)):
         if text.lstrip().startswith("---"):
             raise ValueError("its front matter has no closing ---")
         return {}, text.strip()
     first_line_number = text.count("\n", 0, parts.start(1)) + 1
-    return snake_keys(_load(parts[1], first_line_number)), parts[2].strip()
+    return snake_keys(_load(parts[1].replace("\xa0", " "), first_line_number)), parts[2].strip()
 
 
 def snake_keys(table: dict[str, Any]) -> dict[str, Any]:

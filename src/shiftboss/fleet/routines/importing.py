@@ -172,7 +172,7 @@ class _Converter:
     def inherited(self, profile: str, where: str) -> Entry:
         """A built-in profile becomes our role of that kind, with that role's own models and limits."""
         if profile in self.profiles:
-            return self.profiles[profile]
+            return dict(self.profiles[profile])
         if profile in _BUILT_IN_PROFILES:
             return {"role": profile, "cron": "@daily"}
         if profile:
