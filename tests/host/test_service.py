@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from shiftboss.cli.client import call
 from shiftboss.daemon.address import running_daemon
 from shiftboss.daemon.environment import service_environment
 from shiftboss.host.service import LaunchAgent, SystemdUnit
@@ -84,7 +85,13 @@ def test_install_registers_only_what_changed_and_a_live_run_survives(world, root
     world.cli("do", "--now", "Outlive the daemon")
     eventually(world.blocked)
 
+    world.configure(
+        accounts={"scripted": {"pass_env": "A_KEY"}}, projects={"site": {"setup_env": ["A_TOKEN"]}}
+    )
     installed = world.json("service", "install")
+    assert installed["missingVariables"] == ["A_KEY", "A_TOKEN"]
+    assert "lacks A_KEY, A_TOKEN" in str(call("fleet.doctor"))
+    world.configure(accounts={"scripted": {"pass_env": None}}, projects={"site": {"setup_env": None}})
     assert (installed["changed"], installed["running"]) == (True, True)
     assert "enable-linger" in installed["advice"][0]
     assert world.json("service", "install")["changed"] is False

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 
+from shiftboss.config.fleet import Config
 from shiftboss.fleet.core import Fleet
 from shiftboss.host.service import service_for
 from shiftboss.model.findings import Finding
@@ -16,14 +17,14 @@ def examine_service(fleet: Fleet) -> Iterator[Finding]:
     elif service.pid() != os.getpid():
         detail = "installed but not running, so these checks did not see its environment"
         yield Finding(name="service", status="note", detail=detail, fix="shiftboss service install")
-    elif missing := _unset_variables(fleet):
+    elif missing := sorted(secret_variables(fleet.config) - {*os.environ}):
         fix = "Hand them over with systemctl --user import-environment or launchctl setenv, and restart it"
         yield Finding.of("service", f"its environment lacks {', '.join(missing)}", fix)
     else:
         yield Finding.of("service", " ".join(("running.", *service.advice())).rstrip("."))
 
 
-def _unset_variables(fleet: Fleet) -> list[str]:
-    return sorted(
-        {name for account in fleet.config.accounts.values() for name in account.pass_env} - {*os.environ}
-    )
+def secret_variables(config: Config) -> set[str]:
+    """The names that fleet.toml expects in the daemon's environment."""
+    for_accounts = {name for account in config.accounts.values() for name in account.pass_env}
+    return for_accounts | {name for project in config.projects.values() for name in project.setup_env}

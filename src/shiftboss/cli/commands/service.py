@@ -84,6 +84,6 @@ def _report(service: Service) -> Data:
 def _variables_left_out(home: Home) -> list[str]:
     """This also refuses a broken fleet.toml, on which the service would fail again and again."""
     from shiftboss.config.file import ConfigFile
+    from shiftboss.insight.service_check import secret_variables
 
-    passed = {name for account in ConfigFile(home).current.accounts.values() for name in account.pass_env}
-    return sorted({*passed, *proxies_with_passwords()})
+    return sorted({*secret_variables(ConfigFile(home).current), *proxies_with_passwords()})
