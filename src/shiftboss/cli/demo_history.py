@@ -1,7 +1,8 @@
 """Two made-up weeks for the demo's charts. The commits are real; no run made them."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from shiftboss.git.command import Git
@@ -23,26 +24,25 @@ _REVIEWED = "storefront"
 def invent_history(
     home: Home, repositories: Mapping[str, Path], usage: Mapping[str, Sequence[float]], now: float
 ) -> None:
-    dice, tickets = random.Random(4), []
+    store, dice = Store(home.database, lambda: now), random.Random(4)
+    steps: list[tuple[float, Callable[[_Past], None]]] = [
+        (now - (day + 0.3) * DAY, _Past.digest) for day in range(_DAYS)
+    ]
     for project, path in repositories.items():
-        log = [
-            line.split(" ", 2)
-            for line in Git(path)("log", "--min-parents=1", "--format=%H %P %s").split("\n")
-        ]
+        listed = Git(path)("log", "--min-parents=1", "--format=%H %P %s")
+        log = [line.split(" ", 2) for line in listed.split("\n")]
         Mirror(home.mirror(project)).take(path, log[0][0])
         for number, (commit, base, title) in enumerate(log):
             # The operator left last night. Since then, only what a policy approves has been delivered.
             ago = (14 * HOUR if project == _REVIEWED else 2 * HOUR) + number * dice.uniform(1, 2) * HOUR
             ago += (number / len(log)) ** (1 if project == _REVIEWED else 4) * (_DAYS - 3) * DAY
-            tickets.append(
-                (now - ago, project, title, {"commit": commit, "base": base, "branch": slug(title)})
-            )
-    store = Store(home.database, lambda: now)
+            payload = {"commit": commit, "base": base, "branch": slug(title)}
+            steps.append((now - ago, partial(_Past.ticket, project=project, title=title, payload=payload)))
     with store.write() as tx:
         past = _Past(tx, dice)
-        digests = [(now - (day + 0.3) * DAY,) for day in range(_DAYS)]
-        for tx.now, *ticket in sorted([*tickets, *digests], key=lambda each: each[0]):
-            past.ticket(*ticket) if ticket else past.digest()
+        for instant, step in sorted(steps, key=lambda each: each[0]):
+            tx.now = instant
+            step(past)
         for account, (_, week) in usage.items():
             past.usage(account, week, now)
     store.close()

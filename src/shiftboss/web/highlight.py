@@ -87,7 +87,7 @@ def _colour(texts: Sequence[str], lexer: Lexer | None) -> list[str]:
 
 @cache
 def _class_of(kind: _TokenType) -> str | None:
-    return next((name for parent, name in _CLASSES if kind in parent), None)
+    return next((name for parent, name in _CLASSES if kind[: len(parent)] == parent), None)
 
 
 def _html(text: str) -> str:
