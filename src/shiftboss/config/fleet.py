@@ -1,6 +1,6 @@
 """The whole of fleet.toml."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -26,6 +26,8 @@ from shiftboss.model.home import Home
 
 # Providers that report no dollars, and take no cap on a run's dollars or turns.
 UNMETERED = frozenset({"codex"})
+# Upper layers add what only they can check, such as a sensor's options. Each raises ValueError.
+CHECKS: list[Callable[["Config"], None]] = []
 
 
 class Config(Scheduling, Disk, AlwaysOn, Quota, Dashboard, Team, Forge):
@@ -55,13 +57,16 @@ class Config(Scheduling, Disk, AlwaysOn, Quota, Dashboard, Team, Forge):
                 "codex": Account(provider="codex", implied=True),
             }
         context = info.context or {}
-        self._staff(context.get("home") or Home.locate(), strict=context.get("strict", True))
+        strict = context.get("strict", True)
+        self._staff(context.get("home") or Home.locate(), strict=strict)
         for sections in (self.accounts, self.projects, self.agents, self.sensors):
             for name, section in sections.items():
                 section.name = name
         self._check_references()
         for agent in self.agents.values():
             self._check_limits(agent)
+        for check in CHECKS if strict else ():
+            check(self)
         return self
 
     def _staff(self, home: Home, *, strict: bool) -> None:

@@ -266,11 +266,22 @@ def test_a_failing_sensor_keeps_what_it_saw_and_the_deadman_reports_it_daily(wor
         ({"kind": "file", "path": "/x", "patern": "*"}, "sensors.s: patern: unknown key"),
     ],
 )
-def test_a_misconfigured_sensor_is_named(world, options, problem):
+def test_a_sensor_that_was_never_right_is_named(world, options, problem):
     watch(world, **options)
 
     assert [problem in signal["headline"] for signal in world.signals()] == [True]
     assert problem in world.call("fleet.why", name="s")["holds"][-1]["reason"]
+
+
+@pytest.mark.parametrize("slip", [{"sensors": {"s": {"patern": "*"}}}, {"agents": {"a": {"on": "z"}}}])
+def test_a_slip_in_an_edit_leaves_the_last_good_sensor_working(world, instant, slip):
+    watch(world, "file", path=str(file := world.root / "file"))
+    world.configure(**slip)
+    file.touch()
+    world.advance(10 * MINUTE)
+
+    assert len(instant.specs) == 1
+    assert [signal["kind"] for signal in world.signals()] == ["broken_config"]
 
 
 def test_another_package_adds_a_kind_through_an_entry_point(world, instant, monkeypatch):

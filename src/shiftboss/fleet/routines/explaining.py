@@ -157,7 +157,8 @@ def sensor_signals(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
     for armed in armed_sensors(fleet):
         name, state = armed.sensor.name, armed.state(rows)
         if armed.problem:
-            yield _broken(name, armed.problem, None)
+            if armed.problem not in (fleet.config_file.error or ""):
+                yield _broken(name, armed.problem, None)
         elif state and state.failures >= FAILED_POLLS_BEFORE_TELLING:
             command = f"shiftboss sensor poll {name}"
             yield Signal(

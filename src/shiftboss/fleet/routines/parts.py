@@ -1,3 +1,4 @@
+from shiftboss.config.fleet import CHECKS
 from shiftboss.fleet.routines import (
     aftermath,
     beats,
@@ -18,6 +19,7 @@ register_sensor(local.GitSensor())
 register_sensor(local.DeadmanSensor())
 register_sensor(web.UrlSensor())
 register_sensor(web.FeedSensor())
+CHECKS.append(polling.check_sensors)
 
 PARTS = Parts(
     thread_kinds=[beats.BeatKind(), conversations.ConversationKind()],

@@ -71,6 +71,16 @@ def armed_sensors(fleet: Fleet) -> tuple[Armed, ...]:
     return memory.armed[1]
 
 
+def check_sensors(config: Config) -> None:
+    """So that a slip in fleet.toml leaves the last good sensors polling, and their listeners listening."""
+    for armed in map(_arm, config.sensors.values()):
+        if armed.problem:
+            raise ValueError(armed.problem)
+    for agent in config.agents.values():
+        if unknown := set(agent.on) - {QUEUE, *SOURCES, *config.sensors}:
+            raise ValueError(f"agents.{agent.name}.on: there is no [sensors.{min(unknown)}]")
+
+
 def stored(tx: Tx) -> dict[str, Row]:
     """Without what each has seen, which may be large."""
     return {row.name: row for row in tx.all(sensors.select().with_only_columns(*_BRIEFLY))}
