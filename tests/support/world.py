@@ -93,6 +93,7 @@ class World:
         self.clock = Clock()
         self.config = {
             "timezone": "UTC",
+            "notifications": {"desktop": False},
             "accounts": {"scripted": {"provider": "scripted", "home": str(self.agent_home)}},
         }
         self.configure()
