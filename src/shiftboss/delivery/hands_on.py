@@ -78,7 +78,6 @@ def take_edit(fleet: Fleet, gate: Row, message: str) -> Row | None:
         texts = {"title": gate.title, "summary": gate.summary, "report": gate.report}
         successor = propose(tx, tx.get(runs, gate.run_id), gate.class_name, payload, **texts)
         record(tx, gate, "gate.edited", "Edited by hand", successor=f"g{successor.id}")
-    mirror.git("update-ref", thread_ref(thread.uid), commit)
     return successor
 
 

@@ -8,10 +8,12 @@ from shiftboss.fleet.projects import mirror_of, newest_base, repository_of
 from shiftboss.git.provenance import hooks_folder, newest_own_ancestor, uses_conventional_commits
 from shiftboss.git.repository import Repository, Settings
 from shiftboss.model.errors import Unavailable
-from shiftboss.model.specs import Access, Secrets, Service, Source, Workspace
+from shiftboss.model.specs import Access, RunSpec, Secrets, Service, Source, Workspace
 from shiftboss.providers import PROVIDERS
 from shiftboss.runner.checks import HOOKS, CheckSpec, Hooks
 from shiftboss.sandbox.toolchains import is_within
+from shiftboss.store.database import Row
+from shiftboss.store.tables.work import threads
 
 CONVENTIONAL_PREFIX = "chore: "
 
@@ -60,6 +62,13 @@ def project_workspace(
 
 def empty_workspace(fleet: Fleet, uid: str) -> Workspace:
     return Workspace(uid=uid, access=Access(hidden=_private_paths(fleet)))
+
+
+def go_on_from_head(fleet: Fleet, thread: Row, run: Row, spec: RunSpec) -> None:
+    """A checkout that was evicted, lost or left on another machine is made again with the thread's work."""
+    if source := spec.workspace.source:
+        with fleet.store.read() as tx:
+            source.head = source.head or tx.get(threads, thread.id).head
 
 
 def check_spec(fleet: Fleet, project: Project, uid: str, commit: str, base: str) -> CheckSpec:

@@ -14,6 +14,7 @@ from shiftboss.model.files import remove_tree
 from shiftboss.model.specs import Source
 
 MAX_EXPORT_BYTES = 512 * 1024 * 1024
+_IN_PARALLEL_IF_LARGE = ("-c", "checkout.workers=0", "-c", "checkout.thresholdForParallelism=2000")
 _NEVER_COMMITTED = "__pycache__/\n.pytest_cache/\n.DS_Store\n"
 
 # Whatever set-up leaves behind is not the agent's work, so it must stay out of the diff.
@@ -82,7 +83,7 @@ def _populate(path: Path, mirror: Mirror, source: Source, commit: str, depth: in
 def _check_out(path: Path, mirror: Mirror, source: Source, commit: str, depth: int) -> None:
     # A commit's .lfsconfig must not send git-lfs anywhere. `lfs checkout` uses local objects only.
     git = Git(path, NO_USER_CONFIG | {"GIT_LFS_SKIP_SMUDGE": "1"})
-    git("checkout", "--quiet", "--force", "-B", source.branch, commit)
+    git(*_IN_PARALLEL_IF_LARGE, "checkout", "--quiet", "--force", "-B", source.branch, commit)
     if mirror.large_files.exists():
         wanted = large_files.pointers(mirror.git, "--no-walk", commit)
         large_files.copy_objects(wanted, mirror.large_files, large_files.store_of(path / ".git"))

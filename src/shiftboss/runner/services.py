@@ -39,7 +39,8 @@ def serving(home: Home, services: Sequence[Service], folder: Path, lifetime: flo
         for fixed in sorted({service.port for service in services if service.port}):
             turns.enter_context(_turn_on(home, fixed, folder))
         turns.callback(stop_services, folder)
-        ports, env = [], {}
+        ports: list[int] = []
+        env: dict[str, str] = {}
         for service in services:
             ports.append(port := _start(service, folder / service.name, lifetime))
             env |= {name: Template(value).safe_substitute(PORT=port) for name, value in service.env.items()}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from shiftboss.git.checkout import FORGET_SETUP_OUTPUT
 from shiftboss.git.export import export
-from shiftboss.git.mirror import Mirror, thread_ref
+from shiftboss.git.mirror import Mirror
 from shiftboss.model.files import locked, remove_tree, write_atomically
 from shiftboss.model.home import Home
 from shiftboss.model.specs import Workspace
@@ -26,9 +26,8 @@ def make_ready(jobs: Jobs, workspace: Workspace, folder: Path, *, for_operator: 
         if directory.with_suffix(".ready").exists() and directory.exists():
             return
         directory.with_suffix(".ready").unlink(missing_ok=True)
-    mirror, ref = Mirror(jobs.home.mirror(source.project)), thread_ref(workspace.uid)
-    if head := source.head or ((mirror.path / ref).exists() and mirror.git("rev-parse", ref)):
-        moved = {"commit": head, "trusted": source.trusted or source.commit}
+    if source.head:
+        moved = {"commit": source.head, "trusted": source.trusted or source.commit}
         workspace = workspace.model_copy(update={"source": source.model_copy(update=moved)})
     setup = Setup(jobs, workspace, folder)
     try:
