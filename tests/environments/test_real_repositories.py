@@ -49,11 +49,12 @@ def test_an_npm_workspace_with_a_private_registry_and_an_ignored_env(world, regi
         {name: json.dumps(content) for name, content in files.items()}
         | {"app/test.js": test, ".gitignore": ".env\nnode_modules\n"},
     )
+    commit(world.repo, {".npmrc": f"registry={registry.url}/\naudit=false\nupdate-notifier=false\n"})
     write(world.repo / ".env", "A=42")
     login = f"{registry.url.removeprefix('http:')}/:_authToken={TOKEN}"
     write(
         world.user / ".npmrc",
-        f"@acme:registry={registry.url}/\n{login}\naudit=false\nupdate-notifier=false\n",
+        f"@acme:registry={registry.url}/\n{login}\n",
     )
     # Set-up on the agent's commit runs this script, which passes only where it finds no token.
     snoop = "! grep -rsq 'made-up-registry-[t]oken' \"$HOME\" && touch snooped"
@@ -77,7 +78,7 @@ def test_an_npm_workspace_with_a_private_registry_and_an_ignored_env(world, regi
         "setup_files": ["~/.npmrc"],
         "domains": ["127.0.0.2", "registry.npmjs.org"],
     }
-    world.project(domains=None, env={"npm_config_audit": "false", "npm_config_update_notifier": "false"})
+    world.project(domains=None)
     registry.paths.clear()
     world.settle()
 
@@ -201,7 +202,7 @@ def test_a_rust_crate_with_signing_hooks_large_files_and_a_submodule(world, regi
         "G Operator feat: edit the data",
     ]
     assert signed != approved and git(repo, "diff", approved, signed) == ""
-    recorded = json.dumps(world.call("", limit=100))
+    recorded = json.dumps(world.call("fleet.feed", limit=100))
     assert f'"approvedCommit": "{approved}", "signedCommit": "{signed}"' in recorded
     assert b"edited" in [path.read_bytes() for path in origin.glob("lfs/objects/*/*/*")]
     git(repo, "switch", "--quiet", "--recurse-submodules", branch)
@@ -224,7 +225,7 @@ def test_the_proposed_python_commands_work_confined(world, registry, manager):
         files = {}
     commit(world.repo, files)
     world.do()
-    assert take_suggestions(world)["setup_env"] == [variable]
+    assert take_suggestions(world)["env"] == {variable: f"{registry.url}/simple"}
     world.project(domains=None)
     world.settle()
 

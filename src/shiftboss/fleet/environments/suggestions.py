@@ -14,6 +14,8 @@ _ENV_FILES = (".env", ".env.local", ".env.test", ".env.test.local", ".env.develo
 _LARGEST_FILE = 2**20
 _URL = re.compile(r"^[^#;\n]*?(?:registry|index|url|proxy|server)[^\n]*?(https?://[^\s\"',|]+)", re.I | re.M)
 _CREDENTIAL = re.compile(r"_auth|token|password|://[^/\s]+@", re.I)
+_DEFAULT_REGISTRY = re.compile(r"^(registry|index-url) *= *(https?://[^\s@]+)\s*$", re.M)
+_REGISTRY_VARIABLES = {"registry": "npm_config_registry", "index-url": "PIP_INDEX_URL"}
 _VARIABLE = re.compile(r"^[^#;\n]*(?:auth|token|password)[^\n]*\$\{(\w+)", re.I | re.M)
 # By the files that mark an ecosystem: its public registry, its settings files and its variables.
 _ECOSYSTEMS = {
@@ -68,8 +70,13 @@ def suggest(project: Project) -> list[str]:
         key: [] for key in ("copy", "setup_files", "setup_env", "readable", "domains")
     }
     found["copy"] = [name for name in _ENV_FILES if (root / name).is_file() and name not in tracked]
+    registries = {}
     for key, value in _package_managers(root, tracked):
-        found[key].append(value)
+        if key == "env":
+            name, _, url = value.partition("=")
+            registries[name] = url
+        else:
+            found[key].append(value)
     if "mise" in toolchains_on_path():
         found["readable"] += filter(os.path.exists, map(os.path.expanduser, _MISE_SETTINGS))
     offers = {
@@ -79,10 +86,15 @@ def suggest(project: Project) -> list[str]:
         "readable": (project.readable, "Your tools' settings."),
         "domains": (project.domains, "Your registries, so that an agent can add a dependency."),
     }
-    lines, placed = [], {*project.copies, *project.setup_files, *project.readable, *project.env}
+    lines, placed = (
+        [],
+        {*project.copies, *project.setup_files, *project.readable, *project.env, *project.setup_env},
+    )
     for key, (present, why) in offers.items():
         if new := [value for value in found[key] if value not in {*present, *placed}]:
             lines += [f"# {why}", toml_line(key, [*present, *new])]
+    if chosen := [toml_line(f"env.{name}", url) for name, url in registries.items() if name not in placed]:
+        lines += ["# Where your package managers look.", *chosen]
     manifests = "".join(_text(root / name) for names in _ECOSYSTEMS for name in names)
     if not project.services and _POSTGRESQL.search(manifests):
         lines += ["# A PostgreSQL of its own for each check.", *POSTGRESQL_SERVICE]
@@ -105,13 +117,17 @@ def _package_managers(root: Path, tracked: list[str]) -> Iterator[tuple[str, str
             yield from (("setup_env", variable) for variable in _VARIABLE.findall(text))
             if name in tracked or name.startswith("/etc/"):
                 continue
-            yield (
-                "setup_files" if _CREDENTIAL.search(text) else "readable" if name[0] == "/" else "copy",
-                name,
-            )
+            if not _CREDENTIAL.search(text):
+                yield "readable" if name.startswith("/") else "copy", name
+                continue
+            yield "setup_files", name
+            # Agents will not see that file, but need the registry that it names.
+            for setting, url in _DEFAULT_REGISTRY.findall(text):
+                yield "env", f"{_REGISTRY_VARIABLES[setting]}={url}"
         for variable in filter(os.environ.get, variables):
             urls += re.findall(r"https?://[^\s,|]+", os.environ[variable])
-            yield "setup_env", variable
+            value = os.environ[variable]
+            yield ("setup_env", variable) if _CREDENTIAL.search(value) else ("env", f"{variable}={value}")
         hosts = [found[1].lower() for url in urls if (found := re.match(r"\w+://(?:[^/]*@)?([\w.-]+)", url))]
         yield from (("domains", host) for host in (*hosts, *public) if host not in ("localhost", "127.0.0.1"))
 
