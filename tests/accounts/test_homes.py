@@ -6,8 +6,10 @@ import time
 
 import pytest
 
+from shiftboss.cli.account_shell import environment_as
 from shiftboss.model.clock import DAY, HOUR, iso
 from shiftboss.model.errors import InvalidInput, Unavailable
+from shiftboss.model.specs import Login
 from tests.accounts.helpers import feed, waits
 from tests.support.world import edit
 
@@ -176,3 +178,9 @@ def test_an_account_that_pays_per_token_stops_at_its_rail_until_it_is_lifted(wor
     assert world.call("accounts.set", account="scripted", daily_dollars="off")["rails"] == {}
     world.settle()
     assert len(world.runs()) == 2
+
+
+def test_the_default_login_is_the_operators_usual_one_even_inside_another_accounts_session(world):
+    for home, expected in ((world.user / "usual", str(world.user / "usual")), (add(world), None)):
+        os.environ["CLAUDE_CONFIG_DIR"] = str(home)
+        assert environment_as(Login(provider="claude")).get("CLAUDE_CONFIG_DIR") == expected

@@ -78,3 +78,13 @@ def test_a_reserve_is_a_percentage():
     assert parse('[schedule]\nreserve = "25 %"').schedule.reserve == 25
     with pytest.raises(InvalidInput, match=r"schedule.reserve: is a percentage: write 40, not 0.4"):
         parse("[schedule]\nreserve = 0.4")
+
+
+@pytest.mark.parametrize(
+    ("written", "seconds"), [("0", 0), ('"0s"', 0), ('"off"', 0), ('"1m"', 60), ("5", 5)]
+)
+def test_the_spacing_of_starts_is_a_duration_or_none(written, seconds):
+    assert (
+        parse(f'[accounts.a]\nprovider = "claude"\nstart_spacing = {written}').accounts["a"].start_spacing
+        == seconds
+    )

@@ -2,13 +2,17 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from shiftboss.config.fields import AbsolutePath, Duration, Name, OneOrMore, Section, Variable
 from shiftboss.config.quota import PingMethod, Reserve
 from shiftboss.config.rails import DailyRails
 from shiftboss.model.runs import Billing
 from shiftboss.model.specs import Login
+
+
+def _or_none(value: object, as_duration: ValidatorFunctionWrapHandler) -> object:
+    return 0 if value in (0, "0", "0s", "off") else as_duration(value)
 
 
 class Account(Section, DailyRails):
@@ -19,7 +23,7 @@ class Account(Section, DailyRails):
     # The machine of [cluster.machines] that has this login. By default, this one.
     machine: Name | None = None
     max_runs: int | None = Field(None, ge=1)
-    start_spacing: Literal[0] | Duration = 20
+    start_spacing: Annotated[Duration, WrapValidator(_or_none)] = 20
     # By default "api" if the account is handed an API key, and otherwise "subscription".
     billing: Billing | None = None
     pacing: bool = True
