@@ -36,6 +36,8 @@ def test_what_cannot_be_a_project_is_refused_and_leaves_nothing_behind(world):
         world.call("projects.add", place=(world.root / "missing.git").as_uri())
     with pytest.raises(InvalidInput, match="not in a git repository"):
         world.call("projects.add", place=str(world.user))
+    with pytest.raises(InvalidInput, match="neither a directory nor a git URL"):
+        act(world, "projects.add", place="--upload-pack=x")
     with pytest.raises(InvalidInput, match="no remote called origin"):
         act(world, "projects.add", backlog="shared")
     assert world.home.config.read_text() == before

@@ -1,5 +1,6 @@
 """Add, list and remove projects."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -103,7 +104,9 @@ def list_projects(fleet: Fleet, caller: Caller, params: Nothing) -> Projects:
 def add(fleet: Fleet, caller: Caller, params: NewProject) -> Added:
     """Register a repository, cloning it if a URL is given. For a known one, change the settings given."""
     given = params.model_dump(include={"setup", "check", "branch", "delivery", "backlog"}, exclude_none=True)
-    url = _url_in(params)
+    url, place = _url_in(params), params.place
+    if place and not (url or place in fleet.config.projects or os.path.isdir(_path_in(params))):
+        raise InvalidInput(f"{place[:200]} is neither a directory nor a git URL.")
     try:
         draft = Project.model_validate(given | ({"url": url} if url else {"path": "/"}))
     except ValidationError as error:
@@ -164,14 +167,16 @@ def remove(fleet: Fleet, caller: Caller, params: Removal) -> Removed:
     return Removed(project=project.name, path=project.path, agents=agents)
 
 
+def _path_in(params: NewProject) -> Path:
+    return Path(params.cwd or "/", os.path.expanduser(params.place or ""))
+
+
 def _url_in(params: NewProject) -> str | None:
     """A bare repository has no checkout to work beside, so it is cloned too."""
     if not params.place:
         return None
-    path = Path(params.cwd or "/", Path(params.place).expanduser())
-    with suppress(OSError, ValueError):
-        if path.is_dir():
-            return str(path.resolve()) if (path / "HEAD").is_file() and path.name != ".git" else None
+    if os.path.isdir(path := _path_in(params)):
+        return str(path.resolve()) if (path / "HEAD").is_file() and path.name != ".git" else None
     return params.place if looks_like_url(params.place) else None
 
 
