@@ -8,6 +8,7 @@ from pydantic import Field
 
 from shiftboss import __version__
 from shiftboss.actions.registry import OPERATOR, OUTSIDE, Caller, Nothing, action
+from shiftboss.delivery.tickets.explaining import tickets_called
 from shiftboss.fleet.core import Fleet
 from shiftboss.insight.attention import current_signals, resolve
 from shiftboss.insight.doctor import examine
@@ -101,6 +102,11 @@ def why(fleet: Fleet, caller: Caller, params: Subject) -> Holds:
         holds = [
             hold for hold in explanations(fleet, tx) if (hold.concerns(name) if name else not hold.on_request)
         ]
+        if name and not holds and (called := tickets_called(fleet, tx, name)):
+            of_threads = [hold for hold in explanations(fleet, tx) if hold.subject in called]
+            return Holds(
+                holds=of_threads + [Explanation(subject=s, **dict(h)) for s, h in called.items() if h]
+            )
         if holds or not name or name in config.agents or name in config.projects or name in config.accounts:
             return Holds(holds=holds)
         if not tx.first(sa.select(threads.c.id).where("t" + sa.cast(threads.c.id, sa.Text) == name)):

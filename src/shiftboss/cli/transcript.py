@@ -80,7 +80,11 @@ def follow_thread(thread: str) -> Data:
         if hold and hold["kind"] in _HOLDS_NOT_WORTH_WAITING_FOR:
             raise Unavailable(f"{hold['reason']}\nThe ticket stays queued, and starts by itself afterwards.")
         line = (
-            "Checking the commit…" if view["gateState"] == "checking" else describe_hold(hold) if hold else ""
+            "Checking the commit…"
+            if view["gateState"] in ("checking", "assessing")
+            else describe_hold(hold)
+            if hold
+            else ""
         )
         if line and line != last_line:
             say(last_line := line, dim=True)
