@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from shiftboss.model.specs import Workspace
+from shiftboss.model.specs import Limits, Login, RunSpec, Workspace
+from shiftboss.providers import PROVIDERS
 from shiftboss.sandbox import seatbelt
 from shiftboss.sandbox.confine import sandbox_fix
 from shiftboss.sandbox.gateway import is_allowed
@@ -120,3 +121,20 @@ def test_the_macos_profile_denies_before_it_allows_and_quotes_its_paths(world):
         'a\\"b'
     )
     assert "(remote ip)" not in profile and "(deny file-write*)" not in profile
+
+
+def test_codex_from_npm_can_start_the_program_that_lies_beside_its_launcher(world):
+    scope = world.user / "node_modules/@openai"
+    os.environ["SHIFTBOSS_CODEX_BIN"] = str(write(scope / "codex/bin/codex.js", "", 0o755))
+    for package in ("codex", "codex-linux-x64"):
+        write(scope / package / "package.json", "{}")
+    limits = Limits(silence=1, total=1)
+    workspace = Workspace(uid="a")
+    spec = RunSpec(
+        uid="a", login=Login(provider="codex"), workspace=workspace, instructions="", prompt="", limits=limits
+    )
+
+    launch = PROVIDERS["codex"].launch(
+        spec, policy_for(world.home, workspace, world.root / "t/a"), world.root / "run"
+    )
+    assert f'"{scope}/codex-linux-x64"="read"' in " ".join(launch.argv)

@@ -119,11 +119,10 @@ class Codex(Provider):
         binary = Path(self.binary()).resolve()
         package = binary.parent.parent
         is_package = (package / "package.json").exists() or (package / "codex-resources").exists()
-        return (
-            [package]
-            if is_package and not any(p.is_relative_to(package) for p in policy.hidden)
-            else [binary]
-        )
+        if not is_package or any(path.is_relative_to(package) for path in policy.hidden):
+            return [binary]
+        # From npm, that is only a launcher. The program is in a package for the platform, often beside it.
+        return [package, *(file.parent.resolve() for file in package.parent.glob("codex-*/package.json"))]
 
     def _connection(self, login: Login) -> dict[str, Any]:
         theirs = _config_in(self.home(login))
