@@ -159,3 +159,13 @@ def test_a_wrong_address_is_refused_and_so_is_a_test_without_a_channel(world):
         world.call("notifications.add", url="pager-4711")
     with pytest.raises(Refusal, match="notify add"):
         world.call("notifications.test")
+
+
+def test_a_notification_leads_to_its_gate(world, ntfy):
+    world.configure(public_url="https://laptop.example.ts.net")
+    world.call("notifications.add", url=ntfy.url)
+    world.do()
+    world.settle()
+    world.advance(10)
+
+    assert ntfy.received[-1]["message"].endswith("\nhttps://laptop.example.ts.net/review/g1")

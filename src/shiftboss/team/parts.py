@@ -2,7 +2,6 @@ from shiftboss.fleet.seams import Parts
 from shiftboss.team import agreements, batches, roster, subagents, upkeep
 from shiftboss.team.advisors import suggestions
 from shiftboss.team.documents import performer as documents
-from shiftboss.team.documents import roots
 from shiftboss.team.workflows import launching, nodes, rails
 
 # Ahead of every observer that takes a successful run for the end of its thread's turn.
@@ -18,7 +17,6 @@ PARTS = Parts(
     spec_editors=[
         subagents.keep_confinement,
         nodes.keep_read_only,
-        roots.hide_roots,
         agreements.mention_agreements,
     ],
     decision_observers=[

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from shiftboss.fleet.core import Fleet
 from shiftboss.insight.attention import current_signals
+from shiftboss.insight.links import with_link
 from shiftboss.insight.notifications.channels import DESKTOP, Channel, channels
 from shiftboss.insight.notifications.schedule import Key, Message, Told, due_message, key_of, next_reminder
 from shiftboss.insight.presence import away_since
@@ -50,7 +51,9 @@ def _send(fleet: Fleet, channel: Channel) -> None:
         signals, told = _needing_you(fleet, tx), _told(tx.all(notices.select()), channel)
     if not (message := _due(fleet, signals, told)):
         return
-    channel.send(fleet.home, message.title, message.body)
+    public_url = None if channel == DESKTOP else fleet.config.public_url
+    body = with_link(message.body, public_url, [subject for _, subject in message.about])
+    channel.send(fleet.home, message.title, body)
     with fleet.store.write(quiet=True) as tx:
         for kind, subject in message.about:
             which = {"channel": channel.name, "kind": kind, "subject": subject}

@@ -8,8 +8,6 @@ from shiftboss.config.team import EVERYTHING, DocumentAccess
 from shiftboss.fleet.core import Fleet
 from shiftboss.model.errors import InvalidInput, UnknownTarget
 from shiftboss.model.files import locked
-from shiftboss.model.specs import RunSpec
-from shiftboss.store.database import Row
 from shiftboss.store.tables.team import document_versions as versions
 from shiftboss.team.documents.folder import Folder, check_size, revision_of
 
@@ -86,10 +84,3 @@ def save(fleet: Fleet, root: str, path: str, text: str, expected: str | None, au
                 tx.record(
                     "document.written", headline, agent=by, revision=newest.revision, root=root, path=path
                 )
-
-
-def hide_roots(fleet: Fleet, thread: Row, run: Row, spec: RunSpec) -> None:
-    """A root outside HOME could otherwise be read from a shell, whatever the grants say."""
-    access = spec.workspace.access
-    elsewhere = [root.path for root in fleet.config.documents.values() if root.path]
-    access.hidden = list(dict.fromkeys((*access.hidden, *elsewhere)))
