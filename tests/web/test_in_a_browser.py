@@ -29,7 +29,8 @@ def test_from_first_run_to_a_delivered_branch_on_a_real_daemon(world, operator):
     operator.press("Add site-worker")
     operator.sees("Nothing needs you")
 
-    page.keyboard.press("n")
+    for key in ("Control+k", "Escape", "n"):
+        page.keyboard.press(key)
     page.keyboard.type("Add a note")
     page.keyboard.press("Control+Enter")
     page.locator("#stream-site-worker a[href^='/runs/']").click()

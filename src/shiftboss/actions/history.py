@@ -1,12 +1,14 @@
-"""What is over, for looking back: decided gates, and a run's output as its CLI wrote it."""
+"""For looking back: decided gates, what the feed holds, and a run's output as its CLI wrote it."""
 
+import sqlalchemy as sa
 from pydantic import Field
 
 from shiftboss.actions.gates import Gates, gate_view
-from shiftboss.actions.registry import OPERATOR, Caller, action
+from shiftboss.actions.registry import OPERATOR, Caller, Nothing, action
 from shiftboss.actions.runs import LogRequest, run_by_id
 from shiftboss.fleet.core import Fleet
 from shiftboss.model.values import ThreadId, Value
+from shiftboss.store.tables.conditions import feed
 from shiftboss.store.tables.proposals import proposals
 
 _RAW_PAGE_BYTES = 500_000
@@ -15,6 +17,10 @@ _RAW_PAGE_BYTES = 500_000
 class Decisions(Value):
     thread: ThreadId | None = None
     limit: int = Field(20, ge=1, le=1_000)
+
+
+class Kinds(Value):
+    kinds: list[str]
 
 
 class RawOutput(Value):
@@ -34,6 +40,14 @@ def decided(fleet: Fleet, caller: Caller, params: Decisions) -> Gates:
             query.order_by(proposals.c.decided_at.desc(), proposals.c.id.desc()).limit(params.limit)
         )
         return Gates(gates=[gate_view(tx, row) for row in rows])
+
+
+@action("fleet.feed_kinds", callers=[OPERATOR], writes=False)
+def feed_kinds(fleet: Fleet, caller: Caller, params: Nothing) -> Kinds:
+    """What the feed can be filtered by, such as `run` and `gate`."""
+    with fleet.store.read() as tx:
+        found = tx.all(sa.select(feed.c.kind).distinct())
+    return Kinds(kinds=sorted({row.kind.partition(".")[0] for row in found}))
 
 
 @action("runs.raw", callers=[OPERATOR], writes=False)

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from shiftboss.cli.demo_history import invent_history
 from shiftboss.cli.demo_world import make_repository
 from shiftboss.model.clock import DAY, HOUR
 from shiftboss.model.home import Home
@@ -22,6 +21,8 @@ class DemoFleet:
 
     def build(self, now: float) -> None:
         """Before the daemon starts."""
+        from shiftboss.cli.demo_history import invent_history
+
         plan, places = self.plan, {}
         for name, project in plan["projects"].items():
             places[name] = self.root / "user" / name
@@ -49,9 +50,12 @@ class DemoFleet:
         for task in self.plan["later"]:
             call("work.do", project=task["project"], text=task["text"])
 
+    def turns_for_anything(self) -> list[Json]:
+        return [{"result": None, "repeat": True} | each for each in self.plan["otherwise"]]
+
     def _script(self) -> list[Json]:
         turns = [_turn(each) for each in (*self.plan["tasks"], *self.plan["messages"])]
-        return turns + [{"result": None, "repeat": True} | each for each in self.plan["otherwise"]]
+        return turns + self.turns_for_anything()
 
 
 def _turn(task: Json) -> Json:

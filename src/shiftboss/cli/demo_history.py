@@ -76,8 +76,8 @@ class _Past:
                 decided_at=self.tx.now,
                 created_at=self.tx.now,
             )
-            verb = "Delivered" if state == "performed" else "Revised"
-            self.tx.record(f"gate.{state}", f"{verb}: {title}", thread, gate=f"g{gate.id}")
+            kind, verb = ("gate", "Revised") if state == "revised" else ("proposal", "Delivered")
+            self.tx.record(f"{kind}.{state}", f"{verb}: {title}", thread, gate=f"g{gate.id}")
 
     def digest(self) -> None:
         thread = self._thread("beat", "Summarise what changed yesterday", "digest", None, "done")

@@ -12,7 +12,13 @@ TASK = "Make greet.sh greet the name that it is given"
 _FILES = {
     "README.md": "# greeter\n\nSays hello.\n",
     "greet.sh": '#!/bin/sh\necho "Hello, world!"\n',
-    "test.sh": 'set -ex\n[ "$(sh greet.sh)" = "Hello, world!" ]\n',
+    "cases.txt": "|Hello, world!\n",
+    "test.sh": """set -e
+while IFS="|" read -r name wanted; do
+  echo "greet.sh $name: $(sh greet.sh $name)"
+  [ "$(sh greet.sh $name)" = "$wanted" ]
+done < cases.txt
+""",
 }
 _SCRIPT = [
     {
@@ -20,12 +26,12 @@ _SCRIPT = [
         "steps": [
             {"say": "The check shows that I broke the greeting without a name. I'll give it a default."},
             {"shell": "printf '%s\\n' '#!/bin/sh' 'echo \"Hello, ${1:-world}!\"' > greet.sh"},
-            {"shell": 'echo \'[ "$(sh greet.sh Ada)" = "Hello, Ada!" ]\' >> test.sh && sh test.sh'},
+            {"shell": "echo 'Ada|Hello, Ada!' >> cases.txt && sh test.sh"},
         ],
         "result": {
             "status": "done",
             "summary": "Greet the given name, or the world without one",
-            "report": "greet.sh takes an optional name. test.sh covers both cases, and passes.",
+            "report": "greet.sh takes an optional name. The check covers both cases, and passes.",
         },
     },
     {
@@ -41,18 +47,18 @@ _SCRIPT = [
 
 def environment(root: Path) -> dict[str, str]:
     """From scratch, so that the demo can reach none of the operator's logins or settings."""
-    return {"PATH": os.environ["PATH"], "HOME": str(root / "user"), "SHIFTBOSS_HOME": str(root / "home")} | {
-        name: os.environ[name] for name in ("TERM", "LANG", "PYTHONPATH") if name in os.environ
-    }
+    kept = {name: os.environ[name] for name in ("PATH", "TERM", "LANG", "PYTHONPATH") if name in os.environ}
+    # The one diff is short, and a pager would hide the story so far.
+    return kept | {"HOME": str(root / "user"), "SHIFTBOSS_HOME": str(root / "home"), "PAGER": "cat"}
 
 
-def build(root: Path) -> Path:
+def build(root: Path, later_turns: Sequence[object]) -> Path:
     """Returns the repository."""
     repository, account = root / "greeter", root / "account"
     for folder in (account, root / "user", root / "home"):
         folder.mkdir(exist_ok=True)
     make_repository(repository, _FILES)
-    (account / "script.json").write_text(json.dumps(_SCRIPT))
+    (account / "script.json").write_text(json.dumps([*_SCRIPT, *later_turns]))
     home, path = (json.dumps(str(folder), ensure_ascii=False) for folder in (account, repository))
     (root / "home" / "fleet.toml").write_text(
         f'[accounts.scripted]\nprovider = "scripted"\nhome = {home}\nstart_spacing = 0\n\n'

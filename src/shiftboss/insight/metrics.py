@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime, time, timedelta
 from statistics import median
+from typing import get_args
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from shiftboss.delivery.assessment import Assessment
+from shiftboss.delivery.assessment import Assessment, RiskLevel
 from shiftboss.delivery.tickets.backlogs import thread_key
 from shiftboss.model.values import Instant, ThreadId, Value
 from shiftboss.store.database import Row, Tx
@@ -18,6 +19,7 @@ from shiftboss.store.tables.work import runs, threads
 
 _APPROVED = ("approved", "performed")
 _LISTED = 20
+_RISKS = (*get_args(RiskLevel), "not rated")
 _LAUNCHED = sa.select(
     *runs.c["agent", "thread_id", "started_at", "cost_usd"],
     (runs.c.input_tokens + runs.c.output_tokens).label("tokens"),
@@ -103,7 +105,7 @@ def measure(tx: Tx, zone: ZoneInfo, days: int) -> Metrics:
         verdicts=_verdicts("all", decided),
         by_agent=_verdicts_by(decided, lambda gate: gate.agent),
         by_class=_verdicts_by(decided, lambda gate: gate.class_name),
-        by_risk=_verdicts_by(decided, _risk),
+        by_risk=sorted(_verdicts_by(decided, _risk), key=lambda each: _RISKS.index(each.name)),
         refused_count=tx.scalar(sa.select(sa.func.count()).where(*refusals)),
         refused=[RefusedWrite.model_validate(row) for row in refused],
         merged_count=len(merged),

@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from shiftboss.model.text import plain
+from shiftboss.model.text import first_line, plain
 
 _MAX_MARKDOWN = 60_000
 # An image becomes a link, so that no page calls an address that an agent chose.
@@ -35,6 +35,12 @@ def markdown(text: str | None) -> Markup:
     if len(text) > _MAX_MARKDOWN:
         return Markup('<pre class="log" tabindex="0">{}</pre>').format(text)
     return Markup('<div class="prose">{}</div>').format(Markup(_CLEANER.clean(_MARKDOWN.render(text))))
+
+
+def gist(text: str) -> str:
+    """The first line's words, without their Markdown."""
+    [line] = _MARKDOWN.parseInline(first_line(text, 200).lstrip("# "))
+    return "".join(token.content for token in line.children or ())
 
 
 def _image_as_link(image: Token) -> str:

@@ -31,7 +31,7 @@ class Renderer:
         )
         times = formats.Times(fleet)
         filters = (
-            *(clip, count, first_line, slug, markup.markdown, markup.web_address),
+            *(clip, count, first_line, slug, markup.markdown, markup.gist, markup.web_address),
             *(formats.dollars, formats.compact, formats.duration, formats.words, formats.href),
             formats.checksum,
             *(times.day, times.clock, times.when, times.ago, times.lasted),

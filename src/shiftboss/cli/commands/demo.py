@@ -12,6 +12,7 @@ from shiftboss.cli import demo_world
 from shiftboss.cli.client import call, ensure_daemon, stop_daemon
 from shiftboss.cli.commands import approve, do, gates, review
 from shiftboss.cli.commands.open import show_link
+from shiftboss.cli.demo_fleet import DemoFleet
 from shiftboss.cli.output import Data, cli_command, say, session
 from shiftboss.daemon.address import running_daemon
 from shiftboss.model.errors import InvalidInput
@@ -42,18 +43,15 @@ def command(context: click.Context, dashboard: bool | None, keep: bool) -> Data:
     with ExitStack() as afterwards:
         afterwards.callback(lambda: say(f"It is all in {root}") if keep else remove_tree(root))
         afterwards.callback(_wind_down)
-        os.chdir(demo_world.build(root))
-        fleet = None
-        if is_attended if dashboard is None else dashboard:
-            from shiftboss.cli.demo_fleet import DemoFleet
-
-            fleet = DemoFleet(root, Home.locate())
+        fleet = DemoFleet(root, Home.locate())
+        os.chdir(demo_world.build(root, fleet.turns_for_anything()))
+        if dashboard := is_attended if dashboard is None else dashboard:
             fleet.build(time.time())
         # Not on the usual port, which the real fleet will want.
         ensure_daemon(0)
         _walk_the_path(context, is_attended)
         result = {"scripted": True, "directory": str(root), **call("runs.list")}
-        if fleet:
+        if dashboard:
             say("\nNow a whole fleet. Its agents are scripted too, and its past is made up.", fg="magenta")
             fleet.set_to_work(call)
             say("$ shiftboss open", bold=True)

@@ -44,7 +44,8 @@ document.addEventListener("keydown", (event) => {
     event.preventDefault();
     return openMenu();
   }
-  const typing = event.target.closest?.("input:not([type=checkbox], [type=radio]), textarea, select");
+  // A field of a dialog that has just closed may still have the focus.
+  const typing = event.target.matches?.(":is(input:not([type=checkbox], [type=radio]), textarea, select):not(dialog *)");
   if (event.metaKey || event.ctrlKey || event.altKey || event.repeat || event.defaultPrevented || typing || $("dialog[open]")) return;
   const keys = pressedG ? `g ${event.key}` : event.key;
   pressedG = keys === "g";
