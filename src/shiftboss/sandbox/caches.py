@@ -14,7 +14,7 @@ _FOLDERS = {
     "UV_CACHE_DIR": "uv",
     "POETRY_CACHE_DIR": "poetry",
     "npm_config_cache": "npm",
-    "npm_config_store_dir": "pnpm",
+    "pnpm_config_store_dir": "pnpm",
     "YARN_CACHE_FOLDER": "yarn",
     "BUN_INSTALL_CACHE_DIR": "bun",
     "CARGO_HOME": "cargo",
@@ -51,8 +51,10 @@ def setup_cache(home: Home, project: str) -> Path:
     return home.cache(project) / "setup"
 
 
-def cache_variables(cache: Path) -> dict[str, str]:
-    return {name: f"{cache}/{folder}" for name, folder in _FOLDERS.items()} | {
+def cache_variables(cache: Path, checkout: Path) -> dict[str, str]:
+    # pnpm before version 11 reads this name, which npm would warn about.
+    folders = _FOLDERS | ({"npm_config_store_dir": "pnpm"} if (checkout / "pnpm-lock.yaml").exists() else {})
+    return {name: f"{cache}/{folder}" for name, folder in folders.items()} | {
         # Hard links would let one checkout's edits change the cache, and with it every other checkout.
         "UV_LINK_MODE": "copy",
         "POETRY_VIRTUALENVS_IN_PROJECT": "true",

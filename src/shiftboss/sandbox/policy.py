@@ -70,7 +70,7 @@ def policy_for(home: Home, workspace: Workspace, temp: Path) -> Policy:
             readable.append(setup_cache(home, source.project))
         pinned = tuple(directory / ".git" / name for name in PINNED_GIT_FILES)
         hidden += tuple(path.resolve() for path in _secret_files(source) if path.exists())
-        env |= cache_variables(cache)
+        env |= cache_variables(cache, directory)
     return Policy(
         directory=directory,
         temp=temp,
@@ -103,7 +103,7 @@ def for_trusted_setup(policy: Policy, home: Home, source: Source) -> Policy:
     ).showing(*files, *real)
     if ON_MACOS:
         writable = tuple(own if path == shared else path for path in policy.writable)
-        return replace(policy, writable=writable, env=policy.env | cache_variables(own))
+        return replace(policy, writable=writable, env=policy.env | cache_variables(own, policy.directory))
     # At the same path, because tools record where their cache is. Cargo looks for its files there too.
     cargo = [file for file in files if file.parent.name == ".cargo"]
     stand_ins = ((own, shared), *((file, shared / "cargo" / file.name) for file in cargo))
