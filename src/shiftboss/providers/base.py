@@ -101,7 +101,7 @@ class Provider(ABC):
 
     def run_environment(self, login: Login, policy: Policy, folder: Path) -> dict[str, str]:
         """For the CLI itself, which is not confined. A project's variables go only to its commands."""
-        # Both CLIs run `git status` outside their sandbox, where a planted repository could run commands.
+        # Codex runs git outside its sandbox, where a planted repository could run commands.
         stub = folder / "bin" / "git"
         write_atomically(stub, "#!/bin/sh\nexit 1\n")
         stub.chmod(0o700)
