@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from shiftboss.accounts.gauges import Gauge, adjusting, all_gauges, billing_of
+from shiftboss.accounts.gauges import Gauge, adjusting, all_gauges
 from shiftboss.accounts.logins import credential_mark
 from shiftboss.config.account import Account
 from shiftboss.fleet.core import Fleet
@@ -11,6 +11,7 @@ from shiftboss.fleet.seams import Candidate, Judge
 from shiftboss.model.errors import Refusal
 from shiftboss.model.runs import Billing
 from shiftboss.model.signals import Hold, Remedy, Signal
+from shiftboss.providers.billing import billing_of
 from shiftboss.providers.usage import METERS, billing_source
 from shiftboss.store.database import Tx
 

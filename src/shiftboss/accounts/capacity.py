@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 import sqlalchemy as sa
 
 from shiftboss.accounts.errands import ERRAND_AGENT
-from shiftboss.accounts.gauges import billing_of
 from shiftboss.config.account import Account
 from shiftboss.config.agent import Agent
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.seams import Candidate, Judge
 from shiftboss.model.signals import Hold, Signal
 from shiftboss.providers import PROVIDERS
+from shiftboss.providers.billing import billing_of
 from shiftboss.providers.usage import METERS
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.work import runs, wakes

@@ -12,6 +12,7 @@ from shiftboss.model.clock import HOUR, MINUTE
 from shiftboss.model.runs import Billing, Window
 from shiftboss.model.usage import Identity, length_of
 from shiftboss.model.values import Value
+from shiftboss.providers.billing import billing_of
 from shiftboss.providers.usage import METERS
 from shiftboss.store.database import Tx
 from shiftboss.store.tables.accounts import gauges
@@ -87,12 +88,6 @@ def _level(window: Window, now: float, sliding: bool) -> Level:
         if sliding and used <= 1 and resets_at >= latest - CLOCK_SKEW:
             resets_at = None
     return Level(kind=window.kind, used_percent=used, resets_at=resets_at, read_at=now)
-
-
-def billing_of(account: Account) -> Billing:
-    """Who the operator expects to pay."""
-    keyed = {*account.pass_env, *account.env} & set(METERS[account.provider].key_variables)
-    return account.billing or ("api" if keyed else "subscription")
 
 
 def has_plan(account: Account, gauge: Gauge) -> bool:

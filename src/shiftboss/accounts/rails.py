@@ -4,26 +4,13 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
-from shiftboss.accounts.gauges import billing_of
-from shiftboss.config.account import Account
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.routines.cadence import day_start
 from shiftboss.fleet.seams import Candidate, Judge
 from shiftboss.model.signals import Hold, Signal
-from shiftboss.providers.usage import METERS
+from shiftboss.providers.billing import rails_of
 from shiftboss.store.database import Tx
 from shiftboss.store.tables.work import runs
-
-# Work that pacing holds on the subscriptions flows to such an account, all night if nothing stops it.
-_DEFAULT_DOLLARS = 20
-_DEFAULT_TOKENS = 3_000_000
-
-
-def rails_of(account: Account) -> dict[str, float]:
-    if billing_of(account) != "api" or account.model_fields_set & {"daily_dollars", "daily_tokens"}:
-        return account.rails
-    priced = METERS[account.provider].reports_in_runs
-    return account.rails | ({"dollars": _DEFAULT_DOLLARS} if priced else {"tokens": _DEFAULT_TOKENS})
 
 
 def crossed_rails(fleet: Fleet, tx: Tx) -> dict[str, Hold]:

@@ -6,12 +6,13 @@ import sqlalchemy as sa
 
 from shiftboss.accounts.appetite import PastRun, Sample, learn
 from shiftboss.accounts.errands import ERRAND_AGENT
-from shiftboss.accounts.gauges import Gauge, adjusting, billing_of
+from shiftboss.accounts.gauges import Gauge, adjusting
 from shiftboss.config.account import Account
 from shiftboss.fleet.core import Fleet
 from shiftboss.model.clock import DAY, HOUR, MINUTE, backoff
 from shiftboss.model.runs import Outcome, Tally, Window
 from shiftboss.model.usage import Reading, title_of
+from shiftboss.providers.billing import billing_of
 from shiftboss.providers.usage import METERS
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.accounts import readings

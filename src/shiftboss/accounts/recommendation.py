@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from shiftboss.accounts.gauges import Gauge, billing_of
+from shiftboss.accounts.gauges import Gauge
 from shiftboss.config.account import Account
 from shiftboss.model.clock import DAY, MINUTE
 from shiftboss.model.usage import counts_for
+from shiftboss.providers.billing import billing_of
 
 # Resets this close together count as one, and the larger headroom wins.
 _TIE = 10 * MINUTE

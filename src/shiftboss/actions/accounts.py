@@ -10,12 +10,11 @@ from pydantic import Field
 from shiftboss.accounts import roster
 from shiftboss.accounts.billing import mismatch
 from shiftboss.accounts.capacity import missing_clis
-from shiftboss.accounts.gauges import Gauge, all_gauges, billing_of
+from shiftboss.accounts.gauges import Gauge, all_gauges
 from shiftboss.accounts.homes import heal, is_managed, usual_home
 from shiftboss.accounts.identities import twins, verify
 from shiftboss.accounts.logins import has_own_login, login_fix
 from shiftboss.accounts.probing import FRESH_FOR_WORK, probe_all
-from shiftboss.accounts.rails import rails_of
 from shiftboss.accounts.recommendation import recommended
 from shiftboss.actions.registry import OPERATOR, Caller, Nothing, action
 from shiftboss.config.account import Account
@@ -29,6 +28,7 @@ from shiftboss.model.specs import Login
 from shiftboss.model.text import count
 from shiftboss.model.values import Value
 from shiftboss.providers import PROVIDERS
+from shiftboss.providers.billing import billing_of, rails_of
 from shiftboss.providers.usage import METERS
 from shiftboss.store.tables.conditions import obstacles
 

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from shiftboss.accounts.forecast import PASSING, outlook
-from shiftboss.accounts.gauges import all_gauges, billing_of
+from shiftboss.accounts.gauges import all_gauges
 from shiftboss.accounts.ping_rules import Verdict
 from shiftboss.accounts.pings import OPEN_STATES, add_ping, fire, settle
 from shiftboss.accounts.roster import account_named
@@ -17,6 +17,7 @@ from shiftboss.host.wake_service import WakeService
 from shiftboss.model.clock import MINUTE
 from shiftboss.model.errors import InvalidInput, Unavailable, UnknownTarget
 from shiftboss.model.values import Instant, Value
+from shiftboss.providers.billing import billing_of
 from shiftboss.store.tables.accounts import pings
 
 _MOST_ACCOUNTS = 32

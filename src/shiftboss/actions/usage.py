@@ -6,7 +6,6 @@ from pydantic import Field
 
 from shiftboss.accounts import forecast
 from shiftboss.accounts.capacity import missing_clis
-from shiftboss.accounts.gauges import billing_of
 from shiftboss.accounts.holds import Quotas
 from shiftboss.accounts.ping_signals import next_pings
 from shiftboss.accounts.probing import FRESH_FOR_WATCHERS, needs_probe, probe_all, probe_in_background
@@ -20,6 +19,7 @@ from shiftboss.model.runs import Billing, Window
 from shiftboss.model.signals import Hold
 from shiftboss.model.usage import title_of
 from shiftboss.model.values import Instant, RunId, ThreadId, Value
+from shiftboss.providers.billing import billing_of
 from shiftboss.store.tables.accounts import readings
 
 _WAIT_FOR_A_READING = 3
