@@ -99,6 +99,8 @@ class Tally(Value):
     doing: str = ""
     # Calls of our own tools that the CLI refused to make: its message, by tool.
     denied_tools: dict[str, str] = {}
+    # Those of our tools that the CLI shows its model. None if it does not say.
+    shown_tools: list[str] | None = None
 
 
 class Outcome(Value):

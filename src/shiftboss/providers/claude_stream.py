@@ -64,9 +64,12 @@ def _init(line: dict[str, Any], tally: Tally) -> list[Event]:
     tally.session, tally.model = line.get("session_id"), line.get("model")
     if line.get("apiKeySource") not in (None, "none", "oauth"):
         tally.billing = "api"
-    for server in line.get("mcp_servers", []):
-        if server["name"] == MCP_SERVER and server["status"] not in ("connected", "pending"):
-            tally.failure, tally.detail = "tools", f"The connection to our MCP server: {server['status']}"
+    status = next((s["status"] for s in line.get("mcp_servers", []) if s["name"] == MCP_SERVER), None)
+    if status not in (None, "connected", "pending"):
+        tally.failure, tally.detail = "tools", f"The connection to our MCP server: {status}"
+    elif status != "pending" and "tools" in line:
+        # A deny rule takes tools away without a word, and a ban on the server takes that away too.
+        tally.shown_tools = [name for name in line["tools"] if name.startswith(f"mcp__{MCP_SERVER}__")]
     return [Event(kind="session", text=tally.model or "")]
 
 
