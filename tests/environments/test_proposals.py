@@ -57,7 +57,7 @@ def test_suggestions_name_logins_and_never_quote_them(world):
     }
     assert take_suggestions(world) == {}
 
-    write(world.user / ".npmrc", "registry=https://npm.corp.example/\r\n_authToken=hunter2\r\n")
+    write(world.user / ".npmrc", "registry = 'https://npm.corp.example/' ; ours\r\n_authToken=hunter2\r\n")
     assert take_suggestions(world) == {"env": {"npm_config_registry": "https://npm.corp.example/"}}
 
 

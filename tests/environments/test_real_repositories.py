@@ -233,3 +233,21 @@ def test_the_proposed_python_commands_work_confined(world, registry, manager):
     assert ("answer: 42" in detail["checkLog"], changed_files(detail)) == (True, ["notes.txt"])
     # uv works offline from its cache, and pip never does.
     assert (only_gate(world)["gate"]["check"]["note"] is None) == (manager == "uv")
+
+
+def test_a_real_clis_shell_builds_offline_from_what_set_up_fetched(world, real, registry):
+    put_on_path("cargo")
+    registries.crate(registry, "answer", "pub const IT: usize = 42;")
+    files = {
+        "Cargo.toml": '[package]\nname = "site"\nedition = "2021"\n[dependencies]\n'
+        'answer = { version = "1", registry = "own" }\n',
+        ".cargo/config.toml": f'[registries.own]\nindex = "sparse+{registry.url}/"\n',
+        "src/main.rs": 'fn main() { println!("answer: {}", answer::IT) }',
+    }
+    commit(world.repo, files)
+    world.project(setup="cargo fetch")
+    real.script(real.shell("rm Cargo.lock; cargo run --quiet"), real.result())
+    world.do()
+    world.settle()
+
+    assert "answer: 42" in outputs(world)[0]

@@ -12,10 +12,8 @@ from shiftboss.model.home import Home
 from shiftboss.model.specs import Limits, Workspace
 from shiftboss.model.values import new_uid
 from shiftboss.runner.process import Exit, Process
-from shiftboss.sandbox.caches import CACHE_FIRST_VARIABLES, OFFLINE_VARIABLES
 from shiftboss.sandbox.confine import confine_job
-from shiftboss.sandbox.policy import Policy, policy_for, private_temp
-from shiftboss.sandbox.toolchains import PROXY_VARIABLES, inherited_variables
+from shiftboss.sandbox.policy import Policy, network_variables, policy_for, private_temp
 
 LOG_TAIL_BYTES = 16_000
 _TRIES_WHEN_KILLED = 3
@@ -53,7 +51,9 @@ class Jobs:
                     if process.stop_requested or Process(folder.parent).stop_requested:
                         return JobResult(False, "Stopped.")
                     policy = adjust(replace(policy_for(self.home, workspace, temp), open_network=network))
-                    policy = replace(policy, env={"CI": "true"} | _reach(policy) | policy.env | (env or {}))
+                    policy = replace(
+                        policy, env={"CI": "true"} | network_variables(policy) | policy.env | (env or {})
+                    )
                     launch = confine_job(policy, ["/bin/sh", "-c", 'exec /bin/sh -c "$0" 2>&1', command])
                     process.start(*launch, policy.directory, Limits(silence=timeout, total=timeout))
                 ending = process.wait()
@@ -82,12 +82,6 @@ def stop_jobs(folder: Path) -> None:
     Process(folder).stop()
     for step in filter(Path.is_dir, folder.iterdir()):
         Process(step).stop()
-
-
-def _reach(policy: Policy) -> dict[str, str]:
-    if policy.open_network:
-        return inherited_variables(*PROXY_VARIABLES)
-    return CACHE_FIRST_VARIABLES if policy.domains else OFFLINE_VARIABLES
 
 
 def _last_words(ending: Exit, timeout: float) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from shiftboss.runner.setup import SetupFailed
 from shiftboss.runner.transcript import read_events
 from shiftboss.runner.workspace import make_ready
 from shiftboss.sandbox.confine import sandbox_fix
-from shiftboss.sandbox.policy import Policy, policy_for, private_temp, read_only
+from shiftboss.sandbox.policy import Policy, network_variables, policy_for, private_temp, read_only
 
 
 class Runner:
@@ -38,6 +39,7 @@ class Runner:
             return refusal
         with private_temp(spec.uid) as temp:
             policy = policy_for(self.home, spec.workspace, temp)
+            policy = replace(policy, env=network_variables(policy) | policy.env)
             if not process.begun:
                 launcher = partial(errands.launch, provider) if spec.errand else provider.launch
                 launch = launcher(spec, read_only(policy) if spec.read_only else policy, process.folder)

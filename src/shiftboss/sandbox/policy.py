@@ -12,7 +12,13 @@ from shiftboss.model.errors import Unavailable
 from shiftboss.model.files import remove_tree
 from shiftboss.model.home import Home
 from shiftboss.model.specs import Source, Workspace
-from shiftboss.sandbox.caches import agents_cache, cache_variables, setup_cache
+from shiftboss.sandbox.caches import (
+    CACHE_FIRST_VARIABLES,
+    OFFLINE_VARIABLES,
+    agents_cache,
+    cache_variables,
+    setup_cache,
+)
 from shiftboss.sandbox.toolchains import PROXY_VARIABLES, inherited_variables, is_within, toolchain_paths
 
 ON_MACOS = sys.platform == "darwin"
@@ -81,6 +87,13 @@ def policy_for(home: Home, workspace: Workspace, temp: Path) -> Policy:
         domains=tuple(access.domains),
         env=env | {name: _expanded(value, env) for name, value in access.env.items()},
     )
+
+
+def network_variables(policy: Policy) -> dict[str, str]:
+    """They tell package managers how much of a network to expect."""
+    if policy.open_network:
+        return inherited_variables(*PROXY_VARIABLES)
+    return CACHE_FIRST_VARIABLES if policy.domains else OFFLINE_VARIABLES
 
 
 def read_only(policy: Policy) -> Policy:

@@ -14,7 +14,9 @@ _ENV_FILES = (".env", ".env.local", ".env.test", ".env.test.local", ".env.develo
 _LARGEST_FILE = 2**20
 _URL = re.compile(r"^[^#;\n]*?(?:registry|index|url|proxy|server)[^\n]*?(https?://[^\s\"',|]+)", re.I | re.M)
 _CREDENTIAL = re.compile(r"_auth|token|password|://[^/\s]+@", re.I)
-_DEFAULT_REGISTRY = re.compile(r"^(registry|index-url) *= *(https?://[^\s@]+)\s*$", re.M)
+_DEFAULT_REGISTRY = re.compile(
+    r"^\s*(registry|index-url)\s*[=:]\s*[\"']?(https?://[^\s@\"';]+)(?![^\s\"';])", re.M | re.I
+)
 _REGISTRY_VARIABLES = {"registry": "npm_config_registry", "index-url": "PIP_INDEX_URL"}
 _VARIABLE = re.compile(r"^[^#;\n]*(?:auth|token|password)[^\n]*\$\{(\w+)", re.I | re.M)
 # By the files that mark an ecosystem: its public registry, its settings files and its variables.
@@ -123,7 +125,7 @@ def _package_managers(root: Path, tracked: list[str]) -> Iterator[tuple[str, str
             yield "setup_files", name
             # Agents will not see that file, but need the registry that it names.
             for setting, url in _DEFAULT_REGISTRY.findall(text):
-                yield "env", f"{_REGISTRY_VARIABLES[setting]}={url}"
+                yield "env", f"{_REGISTRY_VARIABLES[setting.lower()]}={url}"
         for variable in filter(os.environ.get, variables):
             urls += re.findall(r"https?://[^\s,|]+", os.environ[variable])
             value = os.environ[variable]
