@@ -130,8 +130,16 @@ class Surfaces:
             monkeypatch.setattr(module, "call", self._as_command)
         monkeypatch.setattr(outside, "ensure_daemon", lambda: None)
 
-    def post(self, path, token, body):
-        headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+    def sign_in(self):
+        self.connection.request(
+            "GET", self.world.call("browsers.link")["url"].removeprefix(self.world.fleet.url)
+        )
+        reply = self.connection.getresponse()
+        reply.read()
+        return reply.headers["set-cookie"].partition(";")[0]
+
+    def post(self, path, token, body, **headers):
+        headers |= {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
         headers |= {"Connection": "close"} | ({"Authorization": f"Bearer {token}"} if token else {})
         self.connection.request("POST", path, json.dumps(body), headers)
         reply = self.connection.getresponse()
@@ -140,6 +148,12 @@ class Surfaces:
     def http(self, token, name):
         status, document = self.post(f"/api/actions/{name}", token, PROBE)
         return status != 401 and _reached(document["rejection"]["message"])
+
+    def dashboard(self, token, name, **headers):
+        status, document = self.post(
+            f"/act/{name}", token, PROBE, **{"Origin": self.world.fleet.url} | headers
+        )
+        return status not in (401, 403) and _reached(document["rejection"]["message"])
 
     def mcp(self, token, name):
         call = {"name": tool_name(name), "arguments": PROBE}
@@ -191,11 +205,18 @@ def test_every_action_as_every_caller_on_every_surface(world, monkeypatch):
     operator = world.home.operator_token.read_text()
     live = {role: _run_with_token(world, f"a-{role}", f"token-{role}") for role in ROLES}
     ended = _run_with_token(world, "a-worker", "token-ended", "succeeded")
+    cookie = on.sign_in()
     # (who, surface) -> (the entries of `callers` that let them in, how to call)
     table = {
         ("operator", "command"): ({OPERATOR}, lambda name: on.direct(Caller("operator", "cli"), name)),
         ("operator", "http"): ({OPERATOR}, lambda name: on.http(operator, name)),
         ("operator", "mcp"): ({OPERATOR}, lambda name: on.mcp(operator, name)),
+        ("operator", "dashboard"): ({OPERATOR}, lambda name: on.dashboard(None, name, Cookie=cookie)),
+        ("another site's page", "dashboard"): (
+            set(),
+            lambda name: on.dashboard(None, name, Cookie=cookie, Origin="http://127.0.0.1:1"),
+        ),
+        ("live run", "dashboard"): (set(), lambda name: on.dashboard(live["manager"], name)),
         ("outside", "actions run"): ({OUTSIDE}, on.actions_run),
         ("outside", "a client that skips describe"): ({OUTSIDE}, on.unchecked_by_the_client),
         ("outside", "stdio"): ({OUTSIDE}, on.stdio),
@@ -204,7 +225,7 @@ def test_every_action_as_every_caller_on_every_surface(world, monkeypatch):
     for role, token in live.items():
         table[role, "mcp"] = ({AGENT, f"role:{role}"}, lambda name, token=token: on.mcp(token, name))
     for who, token in {"nobody": None, "ended run": ended}.items():
-        for surface in (on.http, on.mcp):
+        for surface in (on.http, on.mcp, on.dashboard):
             table[who, surface.__name__] = (set(), lambda name, token=token, via=surface: via(token, name))
 
     wrong = [

@@ -12,6 +12,7 @@ from shiftboss.cli.client import call
 from shiftboss.daemon.address import running_daemon
 from shiftboss.daemon.environment import service_environment
 from shiftboss.host.service import LaunchAgent, SystemdUnit
+from shiftboss.model.files import read_tail
 from shiftboss.model.home import Home
 from tests.support.world import BLOCK, edit, eventually
 
@@ -72,14 +73,17 @@ def test_the_environment_has_no_secret_and_nothing_of_one_shell(root):
     assert plain["PATH"].startswith(f"{root}/node/bin:/usr/bin:")
 
 
-@on_linux
-def test_install_registers_only_what_changed_and_a_live_run_survives(world, root):
-    def calls():
-        return (world.user / "systemd/calls").read_text().split()
-
+@pytest.fixture
+def manager(world, root):
+    """A stand-in for systemd. It reads back its `calls`, or the exit `statuses` of its daemons."""
     fake = Path(__file__).parents[1] / "support/fake_systemctl.py"
     put_on_path(root, "systemctl", f"exec '{sys.executable}' -S '{fake}' \"$@\"")
     put_on_path(root, "loginctl", "echo no")
+    return lambda name: read_tail(world.user / "systemd" / name, 1_000).split()
+
+
+@on_linux
+def test_install_registers_only_what_changed_and_a_live_run_survives(world, manager):
     world.script({"steps": [BLOCK, *edit()["steps"]]})
     world.cli("up", "--port", "0")
     world.cli("do", "--now", "Outlive the daemon")
@@ -95,18 +99,55 @@ def test_install_registers_only_what_changed_and_a_live_run_survives(world, root
     assert (installed["changed"], installed["running"]) == (True, True)
     assert "enable-linger" in installed["advice"][0]
     assert world.json("service", "install")["changed"] is False
-    assert calls() == ["daemon-reload", "enable", "start"]
+    assert manager("calls") == ["stop", "daemon-reload", "enable", "start"]
 
     world.cli("down")
     world.cli("up")
-    assert calls()[3:] == ["start"]
+    assert manager("calls")[4:] == ["stop", "start"]
     world.release()
     eventually(lambda: world.json("gates")["gates"])
     assert [run["status"] for run in world.json("runs")["runs"]] == ["succeeded"]
 
+    world.cli("drain")
+    # The manager restarts after any other status.
+    assert eventually(lambda: manager("statuses")[1:] and manager("statuses")) == ["0", "0"]
+
+    world.cli("up")
     world.cli("service", "uninstall")
     eventually(lambda: not running_daemon(world.home))
     assert world.json("service", "status") == {"installed": False, "running": False}
+
+
+@on_linux
+def test_down_after_a_crash_calls_off_the_restart(world, manager):
+    SystemdUnit(world.home).write("")
+
+    assert world.json("down") == {"stopped": False}
+    assert manager("calls") == ["stop"]
+
+
+@on_linux
+def test_a_service_that_cannot_start_is_stopped_and_up_names_the_cause(world, manager):
+    unit = SystemdUnit(world.home)
+    unit.write(unit.render(service_environment(world.home)))
+    world.home.config.write_text("max_runs = ")
+
+    assert "fleet.toml" in world.cli("up", expect=2).stderr
+    assert manager("calls") == ["start", "stop"]
+
+
+def test_a_launch_agent_is_unloaded_only_to_call_off_a_restart_and_start_loads_it_again(root):
+    state, calls = root / "state", root / "calls"
+    script = f"""case $1 in print) exec cat '{state}';; bootout) rm '{state}';; esac; echo $1 >>'{calls}'"""
+    put_on_path(root, "launchctl", script)
+    agent = LaunchAgent(Home.locate())
+
+    for said in ("not running", "spawn scheduled"):
+        state.write_text(f"\tstate = {said}\n")
+        agent.call_off_restart()
+        agent.start()
+
+    assert calls.read_text().split() == ["kickstart", "bootout", "bootstrap", "kickstart"]
 
 
 def test_without_a_manager_install_says_so_and_writes_nothing(world, root):

@@ -1,11 +1,13 @@
 import json
+import os
+import shlex
 import subprocess
 import sys
 from http.client import HTTPConnection
 
 import pytest
 
-from shiftboss.actions.registry import all_actions
+from shiftboss.actions.registry import Action, all_actions
 from shiftboss.mcp.runs import caller_with_token
 from shiftboss.mcp.tools import tool_name
 from shiftboss.model.clock import DAY
@@ -125,6 +127,46 @@ def test_a_denial_by_the_cli_names_the_likely_rule_until_a_day_without_one(world
     assert "tools_denied" not in [signal["kind"] for signal in world.signals()]
 
 
+def with_arguments(root, real, arguments):
+    """Start the real CLI through a script that stands in for an administrator's settings."""
+    variable, script = f"SHIFTBOSS_{real.name.upper()}_BIN", root / real.name
+    script.write_text(f"#!/bin/bash\nexec {shlex.quote(os.environ[variable])} {arguments}\n")
+    script.chmod(0o755)
+    os.environ[variable] = str(script)
+
+
+def denial_after_asking(world, real):
+    real.script(real.mcp("asks_ask", question="May I?"), real.result())
+    world.do()
+    world.settle()
+    (signal,) = [signal for signal in world.signals() if signal["kind"] == "tools_denied"]
+    assert world.call("asks.list")["asks"] == []
+    assert "mcp__shiftboss__asks_ask" in signal["detail"]
+    return signal["headline"]
+
+
+@pytest.mark.parametrize(
+    ("managed", "rule"),
+    [
+        ({"permissions": {"deny": ["mcp__shiftboss__asks_ask"]}}, "permissions.deny"),
+        ({"allowManagedPermissionRulesOnly": True}, "allowManagedPermissionRulesOnly"),
+        ({"deniedMcpServers": [{"serverName": "shiftboss"}]}, "denied MCP servers"),
+    ],
+)
+def test_a_denial_by_the_real_claude_raises_the_signal_even_if_it_is_silent(
+    world, root, claude, managed, rule
+):
+    with_arguments(root, claude, f"--managed-settings '{json.dumps(managed)}' \"$@\"")
+
+    assert rule in denial_after_asking(world, claude)
+
+
+def test_a_denial_by_the_real_codex_raises_the_signal(world, root, codex):
+    with_arguments(root, codex, r'"${@//\"approve\"/\"prompt\"}"')
+
+    assert "approval rule" in denial_after_asking(world, codex)
+
+
 def test_the_real_clis_call_our_tools(world, real):
     real.script(
         real.mcp("notebook_write", journal="The tests need TZ=UTC", remember={"runner": "pytest"}),
@@ -141,6 +183,7 @@ def test_the_real_clis_call_our_tools(world, real):
     assert world.call("notebook.read", agent="site-worker")["memory"] == {"runner": "pytest"}
     assert world.call("asks.list")["asks"][0]["replies"] == ["Yes", "No"]
     assert live_token(world) not in real.sent()
+    assert "tools_denied" not in [signal["kind"] for signal in world.signals()]
 
 
 def test_a_run_whose_connection_failed_is_not_a_success(world, real):
@@ -188,6 +231,26 @@ def test_malformed_messages_get_the_protocols_own_errors(world):
     assert code(request("tools/call")) == code(request("tools/call", name="x", arguments=[])) == (200, -32602)
     assert code('{"jsonrpc": "2.0", "method": "notifications/initialized"}') == (202, "")
     assert code(" " * (4 * 2**20 + 1)) == (413, -32600)
+
+
+def test_an_unforeseen_failure_is_a_protocol_error_that_quotes_nothing(world, monkeypatch):
+    def fail(*given):
+        raise OSError("canary")
+
+    monkeypatch.setattr(Action, "hindrance", fail)
+    status, text = post(world, operator_token(world))
+
+    assert (status, json.loads(text)["id"], json.loads(text)["error"]["code"]) == (200, 1, -32603)
+    assert "canary" not in text
+
+
+@pytest.mark.parametrize("since", [1e30, float("nan"), "2999-01-01T00:00:00Z"])
+def test_a_digest_from_an_impossible_time_is_invalid_input(world, since):
+    _, text = post(
+        world, operator_token(world), request("tools/call", name="fleet_digest", arguments={"since": since})
+    )
+
+    assert json.loads(text)["result"]["content"][0]["text"].startswith("invalidRequest: ")
 
 
 @pytest.mark.parametrize(("asked", "agreed"), [("2025-03-26", "2025-03-26"), ("2099-01-01", "2025-11-25")])

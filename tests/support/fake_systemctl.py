@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 state = Path(os.environ["HOME"], "systemd")
@@ -28,10 +29,15 @@ if verb == "enable":
 elif verb == "start":
     env = dict(word.split(b"=", 1) for word in words(b"Environment=")) | {b"HOME": os.environb[b"HOME"]}
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    daemon = subprocess.Popen([*words(b"ExecStart="), "--port=0"], env=env, start_new_session=True, **quiet)
-    (state / "MainPID").write_text(str(daemon.pid))
-elif verb == "disable":
-    os.kill(int((state / "MainPID").read_text()), signal.SIGTERM)
+    # As a manager does, it waits for the daemon and keeps how that ended.
+    waiting = '"$@" & echo $! >MainPID; wait $!; echo $? >>statuses; echo 0 >MainPID'
+    (state / "MainPID").write_text("")
+    command = ["/bin/sh", "-c", waiting, "manager", *words(b"ExecStart="), "--port=0"]
+    subprocess.Popen(command, env=env, cwd=state, start_new_session=True, **quiet)
+    while not (state / "MainPID").read_text():
+        time.sleep(0.005)
+elif verb == "disable" and (pid := int((state / "MainPID").read_text() or 0)):
+    os.kill(pid, signal.SIGTERM)
 elif verb == "show":
     asked = state / next(word for word in rest if word.startswith("--property=")).partition("=")[2]
     print(asked.read_text() if asked.exists() else "")

@@ -12,12 +12,20 @@ from shiftboss.model.values import new_uid
 from shiftboss.store.tables.work import runs
 
 
-def past_run(world, agent, kind="beat", state="closed", **columns):
+def past_run(world, agent, kind="beat", state="closed", routine=None, **columns):
     """The row of a run that has ended, on a thread of its own."""
     world.fleet.refresh_config()
     project = world.fleet.config.agents[agent].project
     with world.fleet.store.write() as tx:
-        thread = open_thread(tx, kind, new_uid(), "Earlier work", agent=agent, project=project)
+        thread = open_thread(
+            tx,
+            kind,
+            new_uid(),
+            "Earlier work",
+            agent=agent,
+            project=project,
+            data={"routine": routine or agent},
+        )
         update_thread(tx, thread.id, state=state)
         times = dict.fromkeys(("started_at", "launched_at", "ended_at"), columns.pop("at", tx.now))
         about = {"agent": agent, "project": project, "account": "scripted", "provider": "scripted"}

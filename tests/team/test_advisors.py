@@ -15,7 +15,7 @@ SITE = '[accounts.a]\nprovider = "claude"\n[projects.site]\npath = "/site"\n'
 
 def runs(number, fruitful=0, days=1, model="sonnet", dollars=0.01):
     return [
-        Run("beat", None, model, date(2027, 1, 1 + n % days), dollars, 10, n < fruitful)
+        Run("beat", None, model, date(2027, 1, 1 + n % days), dollars, 10, n < fruitful, True)
         for n in range(number)
     ]
 
@@ -98,6 +98,15 @@ def test_a_suggestion_appears_by_itself_is_applied_and_has_its_outcome_tracked(
     assert settled["state"] == "settled"
     assert "before: 20 runs" in settled["outcome"]
     assert "after: 1 run, 0% with something to show, $0.10" in settled["outcome"]
+
+
+def test_a_cron_is_judged_by_the_beats_that_it_started(world):
+    world.configure(agents={"watch": {"cron": "0 * * * *", "prompt": "Look"}})
+    for _ in range(20):
+        past_run(world, "watch", reason="note")
+        past_run(world, "watch", routine="another")
+
+    assert consult(world) == []
 
 
 def test_a_reverted_suggestion_is_noticed_and_not_repeated(world, idle_watcher):

@@ -147,6 +147,21 @@ def test_no_link_leads_out_of_the_root(world, folder):
     assert [(file.name, file.read_text()) for file in outside.iterdir()] == [("a.md", "Outside")]
 
 
+def test_a_root_is_hidden_from_set_up_runs_and_checks_even_inside_a_readable_folder(world):
+    shelf = world.root / "shelf"
+    (shelf / "diary").mkdir(parents=True)
+    (shelf / "open.md").touch()
+    (shelf / "diary/a.md").write_text("Private")
+    look = f"cat '{shelf}/open.md' && ! cat '{shelf}/diary/a.md'"
+    world.project(readable=[str(shelf)], setup=look, check=look)
+    world.configure(documents={"diary": {"path": str(shelf / "diary")}})
+    world.script({"steps": [{"shell": f"{look} && touch looked"}]})
+    world.do()
+    world.settle()
+
+    assert [gate["check"]["status"] for gate in world.gates()] == ["passed"]
+
+
 def test_a_root_is_hidden_from_every_runs_shell(world, folder):
     world.call("agents.prompt", agent="eve", text="Hello")
     world.settle()

@@ -1,6 +1,8 @@
 import pytest
 
+from shiftboss.config.file import parse
 from shiftboss.model.clock import HOUR
+from shiftboss.model.errors import InvalidInput
 from shiftboss.store.tables.work import notes
 from tests.team.support import refused, run_of, tool, tools_of
 
@@ -104,3 +106,9 @@ def test_one_chain_has_at_most_24_messages(world, agents):
     for number in range(23):
         world.call("messages.reply", agents[1], message=first, body=str(number))
     assert "24 messages" in refused(world, "messages.reply", caller=agents[1], message=first, body="More")
+
+
+def test_no_agent_can_be_named_so_that_it_passes_for_the_operator(world):
+    assert world.fleet
+    with pytest.raises(InvalidInput, match="would pass for yours"):
+        parse('[agents.Operator]\npeers = "*"')

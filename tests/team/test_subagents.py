@@ -81,6 +81,30 @@ def test_a_child_has_its_parents_confinement_and_no_tools(world):
     assert child["workspace"]["source"]["trusted"] == git(world.repo, "rev-parse", "HEAD")
 
 
+def test_a_kept_child_loses_what_its_parent_has_lost(world):
+    (shelf := world.root / "shelf").mkdir()
+    (shelf / "book").write_text("On the shelf")
+    world.configure(max_runs=1, projects={"site": {"readable": [str(shelf)]}})
+    read = {"steps": [{"shell": f"cat '{shelf}/book'"}]}
+    again = tool("subagents_prompt", subagent="t2", text="Read it again")
+    world.script(
+        parent(tool("subagents_start", task="Read the book", once=False)),
+        read | {"when": "Read the book"},
+        {"when": "Once more", "steps": [again]},
+        read | {"when": "Read it again"},
+        {"when": "is done", "repeat": True},
+    )
+    world.do()
+    world.settle()
+    world.configure(projects={"site": {"readable": None}})
+    world.call("gates.revise", gate="g1", text="Once more")
+    world.settle()
+
+    first, second = (str(world.call("runs.logs", run=run)["events"]) for run in ("r2", "r5"))
+    assert "On the shelf" in first
+    assert "No such file" in second or "not permitted" in second
+
+
 def test_a_read_only_parent_has_read_only_children(world):
     world.configure(agents={"reader": {"role": "assistant", "project": "site", "delegate": True}})
     world.script({"when": "Look", "steps": [START]}, CHILD | {"steps": [{"shell": "echo x > child.txt"}]})

@@ -190,6 +190,29 @@ def test_backlog_sweep_ends_in_tickets_that_can_be_sent_back_and_are_not_queued(
     assert not list(world.home.root.glob("checkouts/*"))
 
 
+def test_deep_report_builds_on_confirmed_claims_alone(world):
+    world.project()
+    world.script(
+        {"when": "The source code", "result": items("sound", "shaky")},
+        {"when": "### sound", "result": items("sound, quoted")},
+        {"when": "Analyse the", "result": result("Weighed", report="An analysis"), "repeat": True},
+        {"when": "Write the final", "result": result("Wrote", report="# The answer")},
+        {"result": items(), "repeat": True},
+    )
+    launched = world.call("workflows.launch", name="deep-report", project="site", input="Why so slow?")
+    world.call("gates.approve", gate=launched["gate"])
+    world.settle()
+
+    prompts = [call["prompt"] for call in world.calls()]
+    assert (state(world), shown(world)["report"], len(prompts)) == ("complete", "# The answer", 4 + 2 + 4 + 1)
+    assert all("Why so slow?" in prompt for prompt in prompts)
+    assert all("sound, quoted" in prompt and "shaky" not in prompt for prompt in prompts[6:10])
+    assert prompts[10].count("An analysis") == 4
+    assert world.call("fleet.digest", last="1h")["delivered"][-1]["headline"].startswith(
+        "Complete: deep-report"
+    )
+
+
 def test_the_built_in_workflows_load_and_deep_report_needs_its_question(world):
     world.project()
     assert {name: load(world.home, name).output for name in definition_files(world.home)} == {

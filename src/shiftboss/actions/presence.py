@@ -55,4 +55,6 @@ def read_digest(fleet: Fleet, caller: Caller, params: Period) -> Digest:
         raise InvalidInput("Give since or last, not both.")
     with fleet.store.read() as tx:
         since = tx.now - params.last if params.last else params.since
+        if since is not None and not 0 <= since <= tx.now:
+            raise InvalidInput("The digest must start between 1970 and now.")
         return digest(fleet, tx, left_at(tx) if since is None else since)

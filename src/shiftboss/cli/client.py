@@ -17,6 +17,7 @@ from shiftboss.model.home import Home
 
 if TYPE_CHECKING:
     from shiftboss.fleet.core import Fleet
+    from shiftboss.host.service import Service
 
 _ANSWER_TIMEOUT = 300
 _START_TIMEOUT = 60
@@ -54,12 +55,9 @@ def ensure_daemon(port: int | None = None) -> bool:
     home.create()
     # An installed service gets to start it, so that it is restarted after a crash.
     if port is None and (service := service_for(home)).file.exists():
-        try:
-            service.start()
-        except Unavailable:
-            pass
-        else:
-            await_daemon(home)
+        # If it cannot, the daemon that we start either serves or tells us what is wrong.
+        with suppress(Unavailable):
+            start_service(service)
             return True
     with (home.root / "startup.log").open("wb") as log:
         daemon = subprocess.Popen(
@@ -70,11 +68,20 @@ def ensure_daemon(port: int | None = None) -> bool:
             stderr=log,
             start_new_session=True,
         )
-    await_daemon(home, lambda: daemon.poll() is not None)
+    if not _await_daemon(home, lambda: daemon.poll() is not None, pause=0.005):
+        raise _reason_for_failing(read_tail(home.root / "startup.log", 4_000))
     return True
 
 
-def await_daemon(home: Home, has_ended: Callable[[], bool] = lambda: False) -> None:
+def start_service(service: "Service") -> None:
+    """Return once its daemon is healthy. One that ends at once is not left to be restarted for ever."""
+    service.start()
+    if not _await_daemon(service.home, lambda: service.pid() is None, pause=0.1):
+        service.call_off_restart()
+        raise Unavailable("The service's daemon ended as it started. `shiftboss up --foreground` shows why.")
+
+
+def _await_daemon(home: Home, has_ended: Callable[[], bool], *, pause: float) -> bool:
     deadline = time.monotonic() + _START_TIMEOUT
     while time.monotonic() < deadline:
         ended = has_ended()
@@ -82,27 +89,30 @@ def await_daemon(home: Home, has_ended: Callable[[], bool] = lambda: False) -> N
         if address := running_daemon(home):
             with suppress(HostUnavailable):
                 _request(home, address, "fleet.status", {})
-                return
+                return True
         elif ended:
-            raise _reason_for_failing(read_tail(home.root / "startup.log", 4_000))
-        time.sleep(0.005)
+            return False
+        time.sleep(pause)
     raise TimedOut(
         f"The daemon was not healthy after {_START_TIMEOUT} s. `shiftboss up --foreground` shows why."
     )
 
 
 def stop_daemon(action: str, timeout: float) -> bool:
-    """Return once it has gone, and say whether there was one."""
+    """Return once it has gone and will stay away, and say whether there was one."""
+    from shiftboss.host.service import service_for
+
     home, deadline = Home.locate(), time.monotonic() + timeout
-    if not (address := running_daemon(home)):
-        return False
-    with suppress(HostUnavailable):
-        _request(home, address, action, {})
-    while is_locked(home.daemon_lock):
-        if time.monotonic() > deadline:
-            raise TimedOut(f"The daemon has not stopped after {timeout:.0f} s.")
-        time.sleep(0.02)
-    return True
+    if address := running_daemon(home):
+        with suppress(HostUnavailable):
+            _request(home, address, action, {})
+        while is_locked(home.daemon_lock):
+            if time.monotonic() > deadline:
+                raise TimedOut(f"The daemon has not stopped after {timeout:.0f} s.")
+            time.sleep(0.02)
+    if (service := service_for(home)).file.exists():
+        service.call_off_restart()
+    return address is not None
 
 
 def _reason_for_failing(log: str) -> Refusal:

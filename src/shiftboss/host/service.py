@@ -51,6 +51,10 @@ class Service(ABC):
     def start(self) -> None: ...
 
     @abstractmethod
+    def call_off_restart(self) -> None:
+        """After a crash, the manager waits a while and then starts the daemon again."""
+
+    @abstractmethod
     def pid(self) -> int | None: ...
 
     @abstractmethod
@@ -119,6 +123,9 @@ class SystemdUnit(Service):
     def start(self) -> None:
         self._systemctl("start", self.file.name)
 
+    def call_off_restart(self) -> None:
+        _attempt("systemctl", "--user", "stop", self.file.name)
+
     def pid(self) -> int | None:
         return int(self._property("MainPID") or 0) or None
 
@@ -165,7 +172,7 @@ class LaunchAgent(Service):
             raise Unavailable("A LaunchAgent needs you to be logged in at this Mac's own screen.")
 
     def is_registered(self) -> bool:
-        return _attempt("launchctl", "print", self._target) is not None
+        return self._description() is not None
 
     def register(self) -> None:
         _attempt("launchctl", "bootout", self._target)
@@ -177,13 +184,21 @@ class LaunchAgent(Service):
         self.file.unlink()
 
     def start(self) -> None:
+        if not self.is_registered():
+            _run("launchctl", "bootstrap", self._domain, str(self.file))
         _run("launchctl", "kickstart", self._target)
 
+    def call_off_restart(self) -> None:
+        # Nothing less than unloading does that. The next login loads it again, and so does `start`.
+        if re.search(r"^\s*state = spawn scheduled", self._description() or "", re.MULTILINE):
+            _attempt("launchctl", "bootout", self._target)
+
     def pid(self) -> int | None:
-        found = re.search(
-            r"^\s*pid = (\d+)", _attempt("launchctl", "print", self._target) or "", re.MULTILINE
-        )
+        found = re.search(r"^\s*pid = (\d+)", self._description() or "", re.MULTILINE)
         return int(found[1]) if found else None
+
+    def _description(self) -> str | None:
+        return _attempt("launchctl", "print", self._target)
 
 
 def service_for(home: Home) -> Service:

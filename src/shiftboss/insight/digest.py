@@ -16,7 +16,7 @@ from shiftboss.store.tables.work import runs
 
 _MOST_EVENTS = 50
 _SUMMARIES_PER_AGENT = 3
-_DELIVERED = "proposal.performed"
+_DELIVERED = ("proposal.performed", "workflow.complete")
 
 
 class Totals(Value):
@@ -61,7 +61,7 @@ def digest(fleet: Fleet, tx: Tx, since: float) -> Digest:
         by_agent[run.agent].append(run)
     harmless = ("obstacle.cleared", "obstacle.away", "obstacle.paused")
     is_obstacle = feed.c.kind.startswith("obstacle.") & feed.c.kind.not_in(harmless)
-    delivered, delivered_count = _happenings(tx, since, feed.c.kind == _DELIVERED)
+    delivered, delivered_count = _happenings(tx, since, feed.c.kind.in_(_DELIVERED))
     setbacks, setback_count = _happenings(
         tx, since, is_obstacle | feed.c.kind.in_(("run.failed", "wake.expired"))
     )

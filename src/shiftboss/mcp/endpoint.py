@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
@@ -39,10 +39,13 @@ def mcp_route(fleet: Fleet, operator_token: str) -> Route:
         if not caller:
             return _refusal(401, "Send the operator's token, or that of a live run, as a bearer token.")
         body = bytearray()
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_REQUEST_BYTES:
-                return _refusal(413, f"The request is larger than {MAX_REQUEST_BYTES >> 20} MiB.")
+        try:
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > MAX_REQUEST_BYTES:
+                    return _refusal(413, f"The request is larger than {MAX_REQUEST_BYTES >> 20} MiB.")
+        except ClientDisconnect:
+            return _refusal(400, "The request broke off.")
         version = headers.get("mcp-protocol-version")
         return _response(*await run_in_threadpool(answer, fleet, caller, bytes(body), version))
 

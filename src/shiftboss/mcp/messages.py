@@ -4,6 +4,7 @@ The official SDK would keep the daemon above its memory budget, and delay the fi
 """
 
 import json
+import logging
 from typing import Any
 
 from shiftboss import __version__
@@ -12,9 +13,12 @@ from shiftboss.fleet.core import Fleet
 from shiftboss.mcp.tools import call_tool, list_tools, tool_result
 from shiftboss.providers.base import MCP_SERVER
 
-# Oldest first. They do not differ in anything that we use.
+log = logging.getLogger(__name__)
+
+# Oldest first. They do not differ in anything that we use, and no client needs the batches of 2025-03-26.
 VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS = -32700, -32600, -32601, -32602
+INTERNAL_ERROR = -32603
 _METHODS = ("initialize", "ping", "tools/list", "tools/call")
 
 Json = dict[str, Any]
@@ -33,7 +37,12 @@ def answer(fleet: Fleet, caller: Caller, body: bytes, version: str | None) -> tu
                 return 200, error(METHOD_NOT_FOUND, "Method not found", request_id)
             if method != "initialize" and version not in (None, *VERSIONS):
                 return 400, error(INVALID_REQUEST, f"Supported versions: {', '.join(VERSIONS)}", request_id)
-            if (result := _result(fleet, caller, method, message.get("params"))) is None:
+            try:
+                result = _result(fleet, caller, method, message.get("params"))
+            except Exception:
+                log.exception("%s failed", method)
+                return 200, error(INTERNAL_ERROR, "It failed. The cause is in the daemon's log.", request_id)
+            if result is None:
                 return 200, error(INVALID_PARAMS, f"Those are not parameters of {method}.", request_id)
             return 200, {"jsonrpc": "2.0", "id": request_id, "result": result}
         case {"jsonrpc": "2.0", "method": str()} if "id" not in message:

@@ -5,9 +5,10 @@ import secrets
 
 import sqlalchemy as sa
 
-from shiftboss.actions.registry import Caller
+from shiftboss.actions.registry import AGENT, Caller, all_actions
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.obstacles import clear, obstruct
+from shiftboss.mcp.tools import tool_name
 from shiftboss.model.clock import DAY
 from shiftboss.model.runs import Outcome
 from shiftboss.model.specs import RunSpec, Tools
@@ -22,7 +23,7 @@ PATH = "/mcp"
 _LIKELY_RULES = {
     "codex": f"an approval rule for the MCP server `{MCP_SERVER}` in Codex's managed configuration",
     "claude": f"a permissions.deny or permissions.ask rule for mcp__{MCP_SERVER}, "
-    "or allowManagedPermissionRulesOnly, in Claude Code's managed settings",
+    "allowManagedPermissionRulesOnly, or a list of allowed or denied MCP servers, in Claude Code's managed settings",
 }
 
 
@@ -50,7 +51,7 @@ def caller_with_token(fleet: Fleet, token: str) -> Caller | None:
 def notice_denials(fleet: Fleet, tx: Tx, run: Row, outcome: Outcome) -> None:
     """A denial comes from the CLI's own rules and never reaches us, so no change of arguments helps."""
     subject = f"account:{run.account}"
-    if denied := outcome.tally.denied_tools:
+    if denied := _withheld(run, outcome.tally.shown_tools) | outcome.tally.denied_tools:
         rule = _LIKELY_RULES.get(run.provider, _LIKELY_RULES["claude"])
         obstruct(
             tx,
@@ -64,6 +65,15 @@ def notice_denials(fleet: Fleet, tx: Tx, run: Row, outcome: Outcome) -> None:
     elif outcome.tally.heard and tx.find(obstacles, subject=subject, kind="tools_denied"):
         # A run without a denial may just not have called a tool, so it takes a day of them.
         clear(tx, subject, "tools_denied", only_lapsed=True)
+
+
+def _withheld(run: Row, shown: list[str] | None) -> dict[str, str]:
+    """Of the tools that every run is given, those that its CLI kept from the model."""
+    if shown is None or not run.token_hash:
+        return {}
+    given = (a.name for a in all_actions().values() if AGENT in a.callers and not a.unless)
+    names = (f"mcp__{MCP_SERVER}__{tool_name(name)}" for name in given)
+    return {name: "The CLI did not show it to the model." for name in names if name not in shown}
 
 
 def _digest(token: str) -> str:

@@ -11,6 +11,12 @@ MANAGER = "manager"
 MANAGER_ROLE = f"role:{MANAGER}"
 
 
+def check_agent_names(config: Config) -> None:
+    """A note names its sender, and the operator's are instructions."""
+    if name := next((name for name in config.agents if name.casefold() == "operator"), None):
+        raise ValueError(f"agents.{name}: its messages would pass for yours. Choose another name")
+
+
 def calling_run(tx: Tx, run_id: int | None) -> Row:
     if run := tx.find(runs, id=run_id):
         return run

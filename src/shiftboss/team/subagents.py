@@ -44,6 +44,13 @@ class SubagentKind:
 
     def prepare(self, fleet: Fleet, thread: Row, agent: Agent) -> Brief:
         workspace = Workspace.model_validate(thread.data["workspace"] | {"uid": thread.uid})
+        # What the parent has lost since, the child has lost too.
+        with fleet.store.read() as tx:
+            started = runs.select().filter_by(thread_id=thread.data["parent"]).where(runs.c.launched_at > 0)
+            newest = tx.first(started.order_by(runs.c.id.desc()).limit(1))
+        if newest:
+            held = _spec_of(fleet, newest).workspace
+            workspace.access, workspace.servers = held.access, held.servers
         return Brief(packaged("team/subagent.md"), thread.data["task"], workspace)
 
     def conclude(self, fleet: Fleet, tx: Tx, thread: Row, run: Row, outcome: Outcome) -> None:
@@ -66,7 +73,7 @@ class SubagentKind:
 
 def inherit(fleet: Fleet, run: Row) -> RunSpec:
     """The live parent's own spec, with a source that starts from its files as they are now."""
-    spec = RunSpec.model_validate_json((fleet.home.run(run.uid) / "spec.json").read_bytes())
+    spec = _spec_of(fleet, run)
     if source := spec.workspace.source:
         account = fleet.config.accounts.get(run.account)
         if spec.read_only or not account or account.machine:
@@ -190,6 +197,10 @@ def explain_parents(fleet: Fleet, tx: Tx) -> Iterator[tuple[Row, Hold]]:
         parent, names = tx.get(threads, parent_id), [f"t{child.id}" for child in at_work(tx, parent_id)]
         if names and parent.data.get("awaiting") and not live_run(tx, parent_id):
             yield parent, Hold(kind="subagents", reason=f"Waiting for its sub-agents: {', '.join(names)}")
+
+
+def _spec_of(fleet: Fleet, run: Row) -> RunSpec:
+    return RunSpec.model_validate_json((fleet.home.run(run.uid) / "spec.json").read_bytes())
 
 
 def _reason_to_end(tx: Tx, child: Row) -> str | None:

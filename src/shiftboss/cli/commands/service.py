@@ -1,6 +1,6 @@
 import click
 
-from shiftboss.cli.client import await_daemon, stop_daemon
+from shiftboss.cli.client import start_service, stop_daemon
 from shiftboss.cli.output import Data, cli_command, say
 from shiftboss.daemon.address import running_daemon
 from shiftboss.daemon.environment import proxies_with_passwords, service_environment
@@ -27,8 +27,7 @@ def install() -> Data:
         stop_daemon("daemon.stop", timeout=30)
         if changed:
             service.register()
-        service.start()
-        await_daemon(home)
+        start_service(service)
     say(f"Installed {service.file}." if changed else "The service is up to date.")
     if missing:
         say(

@@ -30,6 +30,8 @@ class Run(NamedTuple):
     tokens: int | None
     # It proposed something that was not turned down, asked a question, sent a message or wrote a document.
     fruitful: bool
+    # The agent's own `cron` started it: not a note, a sensor, the operator or another of its routines.
+    on_own_cron: bool
 
 
 class Decision(NamedTuple):
@@ -62,16 +64,17 @@ def runs_between(tx: Tx, zone: ZoneInfo, start: float, end: float) -> dict[str, 
         made = sa.select(author, table.c.created_at).where(table.c.created_at >= start, condition)
         for agent, instant in tx.all(made):
             shown[agent].append(instant)
-    columns = runs.c["id", "agent", "project", "model", "cost_usd", "started_at", "ended_at"]
+    columns = runs.c["id", "agent", "project", "reason", "model", "cost_usd", "started_at", "ended_at"]
     tokens = (runs.c.input_tokens + runs.c.output_tokens).label("tokens")
     finished = (runs.c.started_at >= start, runs.c.started_at < end, runs.c.ended_at.is_not(None))
-    query = sa.select(*columns, tokens, threads.c.kind).join(threads).where(*finished)
+    query = sa.select(*columns, tokens, threads.c.kind, threads.c.data).join(threads).where(*finished)
     by_agent = defaultdict(list)
     for row in tx.all(query.where(runs.c.launched_at.is_not(None))):
         fruitful = row.id in proposing or any(row.started_at <= at <= row.ended_at for at in shown[row.agent])
         day = datetime.fromtimestamp(row.started_at, zone).date()
+        own = row.reason == "cron" and row.data.get("routine") == row.agent
         by_agent[row.agent].append(
-            Run(row.kind, row.project, row.model or "", day, row.cost_usd, row.tokens, fruitful)
+            Run(row.kind, row.project, row.model or "", day, row.cost_usd, row.tokens, fruitful, own)
         )
     return dict(by_agent)
 

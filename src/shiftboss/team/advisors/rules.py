@@ -29,7 +29,7 @@ class Advice(NamedTuple):
 def advise(config: Config, figures: Figures, open_tickets: Mapping[str, int]) -> Iterator[Advice]:
     for agent in config.agents.values():
         own = figures.runs.get(agent.name, [])
-        yield from cadence(agent, [run for run in own if run.kind == "beat"])
+        yield from cadence(agent, [run for run in own if run.on_own_cron])
         yield from model(config, agent, figures)
         yield from budget(agent, own)
     for project in config.projects:
