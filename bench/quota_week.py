@@ -20,6 +20,8 @@ from shiftboss.model.usage import FIVE_HOURS, WEEK
 
 MONDAY = datetime(2027, 1, 4, tzinfo=UTC).timestamp()
 RESERVE, MAX_RUNS = 40, 2
+# The rules were tuned on the seeds below 100. Whoever tunes them on these must move on to others.
+FIRST_SEED = 1_000
 # Percent of a five-hour window an hour. The first stays within the reserve, and the second does not.
 STEADY, HEAVY = (2, 8), (4, 16)
 
@@ -147,7 +149,9 @@ def measure(weeks=100):
     print(" Limits in working hours | Limits outside |\n|---|---|---|---|---|---|---|")
     for name, appetite in (("steady", STEADY), ("heavy", HEAVY)):
         for paced in (True, False):
-            results = [Week(seed, paced, appetite).simulate() for seed in range(weeks)]
+            results = [
+                Week(seed, paced, appetite).simulate() for seed in range(FIRST_SEED, FIRST_SEED + weeks)
+            ]
             spare, mornings = (
                 [r.spare_used for r in results],
                 [kept for r in results for kept in r.mornings_kept],

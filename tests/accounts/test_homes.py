@@ -166,18 +166,23 @@ def test_run_best_skips_a_spent_week_and_brings_the_operators_mcp_servers(world,
         world.call("accounts.hand_over", provider="codex")
 
 
-def test_an_account_that_pays_per_token_stops_at_its_rail_until_it_is_lifted(world):
-    world.configure(accounts={"scripted": {"billing": "api"}})
+def test_an_account_that_pays_per_token_stops_at_its_rail_until_it_is_overridden_or_lifted(world):
+    world.configure(accounts={"scripted": {"billing": "api", "max_runs": 1}})
     world.script(edit(cost=21, repeat=True))
-    for task in ("First", "Second"):
+    for task in ("First", "Second", "Third"):
         world.do(task)
         world.settle()
 
-    assert [hold["reason"][-38:] for hold in waits(world)] == ["it has used $21.00 of its $20.00 today"]
-    assert "rail_hit" in [signal["kind"] for signal in world.signals()]
+    assert {hold["reason"] for hold in waits(world)} == {
+        "The account scripted has used $21.00 of its $20.00 today. For more: shiftboss override --account scripted"
+    }
+    ((remedy,),) = (signal["remedies"] for signal in world.signals() if signal["kind"] == "rail_hit")
+    world.call(remedy["action"], **remedy["params"])
+    world.settle()
+    assert [hold["kind"] for hold in waits(world)] == ["rail"]
     assert world.call("accounts.set", account="scripted", daily_dollars="off")["rails"] == {}
     world.settle()
-    assert len(world.runs()) == 2
+    assert len(world.runs()) == 3
 
 
 def test_the_default_login_is_the_operators_usual_one_even_inside_another_accounts_session(world):

@@ -11,7 +11,6 @@ from shiftboss.accounts import (
     ping_signals,
     pings,
     probing,
-    rails,
     readings,
     wakefulness,
 )
@@ -20,7 +19,6 @@ from shiftboss.fleet.seams import Parts
 PARTS = Parts(
     thread_kinds=[pings.Ping(), cloud_routine.CloudRoutine()],
     hold_rules=[
-        rails.account_rail_rule,
         capacity.account_rule,
         logins.login_check_rule,
         billing.billing_rule,
@@ -42,7 +40,6 @@ PARTS = Parts(
     signal_sources=[
         capacity.missing_cli_signals,
         billing.billing_signals,
-        rails.account_rail_signals,
         holds.unread_signals,
         ping_signals.ping_signals,
         cloud_routine.cloud_signals,

@@ -3,10 +3,11 @@
 import sqlalchemy as sa
 from pydantic import Field
 
+from shiftboss.accounts.roster import account_named
 from shiftboss.actions.registry import OPERATOR, OUTSIDE, Caller, Nothing, action
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.routines.cadence import day_start
-from shiftboss.fleet.routines.rails import current_rails, override
+from shiftboss.fleet.routines.rails import Owner, Rail, current_rails, override
 from shiftboss.fleet.routines.roster import agent_named
 from shiftboss.model.errors import InvalidInput
 from shiftboss.model.runs import Spend
@@ -34,8 +35,9 @@ class Spending(Value):
 
 
 class RailView(Value):
-    # None for the fleet's.
+    # Both are None for the fleet's.
     agent: str | None
+    account: str | None
     measure: str
     limit: float
     # Since midnight, or since today's override.
@@ -48,9 +50,10 @@ class Rails(Value):
     rails: list[RailView]
 
 
-class Owner(Value):
-    # Without one, the fleet's own rails.
+class Whose(Value):
+    # Without either, the fleet's own rails.
     agent: str | None = None
+    account: str | None = None
 
 
 @action("fleet.spend", callers=[OPERATOR, OUTSIDE], writes=False)
@@ -74,18 +77,28 @@ def spend(fleet: Fleet, caller: Caller, params: Period) -> Spending:
 def list_rails(fleet: Fleet, caller: Caller, params: Nothing) -> Rails:
     """Today's use of every daily limit."""
     with fleet.store.read() as tx:
-        return Rails(rails=[RailView.model_validate(rail) for rail in current_rails(fleet, tx)])
+        return Rails(rails=[_view(rail) for rail in current_rails(fleet, tx)])
 
 
 @action("rails.override", callers=[OPERATOR], writes=True)
-def override_rails(fleet: Fleet, caller: Caller, params: Owner) -> Rails:
-    """Allow an agent, or the fleet, as much again today."""
-    owner = agent_named(fleet, params.agent).name if params.agent else None
+def override_rails(fleet: Fleet, caller: Caller, params: Whose) -> Rails:
+    """Allow an agent, an account or the fleet as much again today."""
+    if params.agent and params.account:
+        raise InvalidInput("Name an agent or an account, not both.")
+    owner = Owner(
+        agent_named(fleet, params.agent).name if params.agent else None,
+        account_named(fleet.config, params.account).name if params.account else None,
+    )
     with fleet.store.write() as tx:
         rails = current_rails(fleet, tx)
-        if not any(rail.agent == owner for rail in rails):
-            crossed = sorted({rail.command for rail in rails if rail.crossed})
+        if not any(rail.owner == owner for rail in rails):
+            crossed = sorted({rail.owner.command for rail in rails if rail.crossed})
             hint = f" Did you mean: {', or '.join(crossed)}" if crossed else ""
-            raise InvalidInput(f"{owner or 'The fleet'} has no daily limit of its own.{hint}")
+            raise InvalidInput(f"{owner.title} has no daily limit of its own.{hint}")
         override(fleet, tx, owner)
-        return Rails(rails=[RailView.model_validate(r) for r in current_rails(fleet, tx) if r.agent == owner])
+        return Rails(rails=[_view(rail) for rail in current_rails(fleet, tx) if rail.owner == owner])
+
+
+def _view(rail: Rail) -> RailView:
+    amounts = {key: value for key, value in rail._asdict().items() if key != "owner"}
+    return RailView(**rail.owner._asdict(), **amounts, crossed=rail.crossed)

@@ -36,5 +36,5 @@ def command(days: int | None) -> Data:
 
 def _rail_row(rail: Data) -> tuple[str, ...]:
     show = dollars if rail["measure"] == "dollars" else "{:,.0f}".format
-    name = f"{rail['agent'] or 'fleet'} {rail['measure']}"
+    name = f"{rail['agent'] or rail['account'] or 'fleet'} {rail['measure']}"
     return name, show(rail["used"]), show(rail["limit"]), "crossed" if rail["crossed"] else ""

@@ -184,7 +184,7 @@ def _blocks(fleet: Fleet, tx: Tx) -> dict[str, list[Hold]]:
         blocked.setdefault(row.subject, []).append(Hold(kind=row.kind, reason=row.headline, until=row.until))
     for rail in current_rails(fleet, tx):
         if rail.crossed:
-            blocked.setdefault(f"agent:{rail.agent}" if rail.agent else FLEET, []).append(rail.hold)
+            blocked.setdefault(rail.owner.subject, []).append(rail.hold)
     return blocked
 
 
