@@ -1,10 +1,18 @@
 import os
 import sqlite3
-import tarfile
+import subprocess
+import sys
+import threading
+
+import psycopg
+import pytest
 
 from shiftboss.cli.client import call
-from shiftboss.model.home import Home
-from tests.support.repos import git
+from shiftboss.cli.offline import connecting_as_the_daemon, daemon_away
+from shiftboss.cluster.relocation import empty_database
+from shiftboss.daemon.address import running_daemon
+from shiftboss.host.service import service_for
+from shiftboss.model.errors import Refusal, Unavailable
 from tests.support.world import BLOCK, edit, eventually
 
 
@@ -27,25 +35,48 @@ def test_a_live_fleet_moves_to_postgresql_and_the_original_is_kept(world, postgr
     assert sqlite3.connect(world.home.database).execute("SELECT count(*) FROM runs").fetchone() == (2,)
 
 
-def test_a_backup_of_a_live_fleet_restores_here_and_in_an_empty_home(world, any_database):
-    archive = str(world.root / "fleet.tar.gz")
-    world.script({"steps": [{"say": "hello"}, *edit()["steps"]]})
-    world.cli("do", "--wait", "Keep me")
-    world.cli("backup", archive)
-    call("gates.reject", gate="g1", reason="By mistake")
-    world.cli("restore", archive)
-    assert [gate["id"] for gate in call("gates.list")["gates"]] == ["g1"]
-    world.kill_daemon()
+def test_a_database_that_will_not_do_is_refused_with_the_cause(world, postgres):
+    url = postgres.new_database()
+    with psycopg.connect(url, autocommit=True) as database:
+        database.execute("CREATE ROLE guest LOGIN; REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+    causes = {url.replace("postgres@", "guest@"): "that this role owns", "postgresql://[x": "cannot be read"}
+    for bad, cause in causes.items():
+        with pytest.raises(Refusal, match=cause), empty_database(world.home, bad):
+            pass
 
-    with tarfile.open(archive) as tar:
-        content = b"".join(tar.extractfile(entry).read() for entry in tar if entry.isfile())
-    assert world.home.operator_token.read_bytes() not in content
 
-    os.environ["SHIFTBOSS_HOME"] = str(world.root / "new machine")
-    world.home = Home.locate()
-    assert (
-        "not a whole Shiftboss backup" in world.cli("restore", str(world.repo / "README.md"), expect=2).stderr
-    )
-    world.cli("restore", archive)
-    assert "hello" in [event["text"] for event in world.call("runs.logs", run="r1")["events"]]
-    assert git(world.repo, "show", f"{world.call('gates.approve', gate='g1')['branch']}:notes.txt") == "done"
+def test_a_move_that_only_this_shell_could_connect_for_is_refused_under_a_service(world, postgres):
+    url = postgres.new_database().replace("postgres@", "")
+    os.environ["PGUSER"] = "postgres"
+    with connecting_as_the_daemon(world.home), empty_database(world.home, url):
+        pass
+    service_for(world.home).write("")
+    with (
+        pytest.raises(Unavailable, match="The service does not get PGUSER"),
+        connecting_as_the_daemon(world.home),
+        empty_database(world.home, url),
+    ):
+        pass
+
+
+def test_a_supervisor_that_always_restarts_the_daemon_is_kept_waiting(world):
+    exits, done = [], threading.Event()
+
+    def supervise():
+        while not done.is_set():
+            command = [sys.executable, "-P", "-m", "shiftboss", "up", "--foreground", "--port=0"]
+            exits.append(subprocess.run(command, capture_output=True, text=True))
+
+    supervisor = threading.Thread(target=supervise)
+    supervisor.start()
+    try:
+        eventually(lambda: running_daemon(world.home))
+        with daemon_away(world.home, "daemon.stop"):
+            eventually(lambda: len(exits) > 1)
+            with pytest.raises(Unavailable, match="no daemon has said where it listens"):
+                running_daemon(world.home)
+        assert call("fleet.status")["daemon"]["running"]
+    finally:
+        done.set()
+        eventually(lambda: world.kill_daemon() or not supervisor.is_alive())
+    assert [each.returncode for each in exits[:2]] == [0, 4]

@@ -98,6 +98,9 @@ def test_a_worker_can_reach_nothing_but_its_own_work(world, hire):
     assert (mismatch.status_code, "0.0.1" in mismatch.text) == (426, True)
     assert any(s["headline"].startswith("Install Shiftboss") for s in call("fleet.status")["signals"])
 
+    astray = near.invitation.model_copy(update={"database": near.invitation.database + "_missing"})
+    assert "pg_hba.conf" in world.cli("worker", "--join", input=astray.code(), expect=9).stderr
+
     call("machines.remove", name="far")
     far.kill()
     far.start()

@@ -14,12 +14,12 @@ from shiftboss.cluster import parcels
 from shiftboss.cluster.link import Link
 from shiftboss.cluster.messages import Assignment, Invitation, Receipt, Received, Report
 from shiftboss.fleet.tasks import Tasks
-from shiftboss.git.mirror import Mirror
+from shiftboss.git.mirror import Mirror, thread_ref
 from shiftboss.model.errors import Refusal
 from shiftboss.model.files import remove_tree, write_atomically
 from shiftboss.model.home import Home
 from shiftboss.model.runs import Outcome, Tally
-from shiftboss.model.specs import RunSpec
+from shiftboss.model.specs import RunSpec, Workspace
 from shiftboss.providers.probes import probe_named
 from shiftboss.runner.jobs import Jobs
 from shiftboss.runner.machine import ThisMachine
@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 _OUTPUT_PIECE = 1024 * 1024
 _STREAM_EVERY = 0.5
+_STORED = "assignment.json"
 
 
 class Assignments:
@@ -60,7 +61,7 @@ class Assignments:
 
     def _carry_out(self, uid: str) -> None:
         folder = self._folders / uid
-        stored, answer = folder / "assignment.json", folder / "report.json"
+        stored, answer = folder / _STORED, folder / "report.json"
         try:
             if not stored.exists():
                 write_atomically(stored, self._link.send(f"/{uid}/assignment").decode())
@@ -104,6 +105,11 @@ class Assignments:
     def _run(self, spec: RunSpec) -> Outcome:
         if spec.tools:
             spec.tools.url = f"{self._url}/mcp"
+        if not self._machine.has_begun(spec.uid):
+            self._await_earlier_runs(spec)
+            # It may have been stopped or moved while it waited.
+            self._send_output(spec.uid, 0)
+            self._drop_outdated_checkout(spec.workspace)
         ended = threading.Event()
 
         def stream() -> None:
@@ -117,6 +123,37 @@ class Assignments:
             return self._machine.execute(spec, Tally(), lambda tally: None)
         finally:
             ended.set()
+            if not spec.workspace.source:
+                # A plain folder, such as a ping's, goes only when it is empty.
+                with suppress(OSError):
+                    self.home.checkout(spec.workspace.uid).rmdir()
+
+    def _await_earlier_runs(self, spec: RunSpec) -> None:
+        """A moved thread can come back here while its old run still has the checkout."""
+        ours = (self._folders / spec.uid / _STORED).stat().st_mtime_ns
+        for stored in self._folders.glob(f"*/{_STORED}"):
+            with suppress(FileNotFoundError):
+                other = Assignment.model_validate_json(stored.read_bytes()).run
+                while (
+                    other and other.workspace.uid == spec.workspace.uid and stored.stat().st_mtime_ns < ours
+                ):
+                    time.sleep(0.05)
+
+    def _drop_outdated_checkout(self, workspace: Workspace) -> None:
+        """The thread may have gone on elsewhere since its last run here."""
+        if not (source := workspace.source) or not source.head:
+            return
+        git, ref = Mirror(self.home.mirror(source.project)).git, thread_ref(workspace.uid)
+        if (ours := git.resolve(ref)) and git.attempt(
+            "merge-base", "--is-ancestor", source.head, ours
+        ) is None:
+            self._forget(workspace)
+
+    def _forget(self, workspace: Workspace) -> None:
+        """The thread's next run here starts from what the coordinator has. The commits stay in the mirror."""
+        assert workspace.source
+        self.discard_checkout(workspace.uid)
+        Mirror(self.home.mirror(workspace.source.project)).git("update-ref", "-d", thread_ref(workspace.uid))
 
     def _send_output(self, uid: str, offset: int) -> int:
         """Until the coordinator has it all. Its answer also says whether to stop."""
@@ -152,7 +189,7 @@ class Assignments:
             self._link.send(f"/{uid}/report", report.model_dump_json().encode())
         )
         if receipt.disowned and exported and assignment.run:
-            self.discard_checkout(assignment.run.workspace.uid)
+            self._forget(assignment.run.workspace)
 
 
 def _read_at(path: Path, offset: int) -> bytes:

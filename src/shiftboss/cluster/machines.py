@@ -3,7 +3,6 @@
 import hashlib
 import secrets
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -14,16 +13,19 @@ from shiftboss.cluster.messages import Invitation
 from shiftboss.config.cluster import is_loopback
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.seams import Candidate, Judge
-from shiftboss.model.findings import Finding
-from shiftboss.model.signals import Hold, Remedy, Signal
+from shiftboss.model.signals import Hold
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.machines import machines
-from shiftboss.store.tables.work import runs, threads
+from shiftboss.store.tables.work import runs
 
 
 @dataclass
 class _Looked:
     next_at: float = 0
+
+
+class LastWord(dict[str, float]):
+    """When a worker last spoke of each live run."""
 
 
 def token_hash(token: str) -> str:
@@ -64,6 +66,14 @@ def watch_heartbeats(fleet: Fleet) -> float | None:
             alive = queue.beating(tx, cluster.silent_after) if known else set()
             for machine in known:
                 set_online(tx, machine, machine.worker_id in alive)
+            last_word = fleet.memory(LastWord)
+            live = tx.all(
+                sa.select(runs.c.uid).where(
+                    runs.c.status == "running", runs.c.machine.in_([m.name for m in known if m.online])
+                )
+            )
+            for uid in set(last_word) - {run.uid for run in live}:
+                del last_word[uid]
     return looked.next_at
 
 
@@ -88,7 +98,7 @@ def machine_rule(fleet: Fleet, tx: Tx) -> Judge:
                 reason=f"{project.name} needs a machine with the labels {', '.join(project.labels)}",
             )
         if name and name not in online:
-            return Hold(kind="machine", reason=f"The machine {name} is not connected")
+            return not_connected(name)
         if name and live[name] >= (most := cluster.machines[name].max_runs):
             return Hold(kind="capacity", reason=f"The machine {name} is at max_runs = {most}")
         return None
@@ -96,48 +106,8 @@ def machine_rule(fleet: Fleet, tx: Tx) -> Judge:
     return judge
 
 
-def machine_signals(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
-    for machine in declared_machines(fleet, tx):
-        state, fix = condition(machine)
-        if not fix:
-            yield Signal(
-                kind="machine", group="quiet", subject=machine.name, headline=state, since=machine.since
-            )
-            continue
-        accounts = [
-            account.name for account in fleet.config.accounts.values() if account.machine == machine.name
-        ]
-        held = tx.all(
-            threads.select().where(threads.c.state == "active", threads.c.account.in_(accounts)).limit(10)
-        )
-        yield Signal(
-            kind="machine_silent",
-            group="needs_you" if held or machine.version not in (None, __version__) else "watching",
-            subject=machine.name,
-            headline=f"{fix} ({state})",
-            detail="Its runs go on, and are reported when it is back. None is started twice." if held else "",
-            since=machine.since,
-            remedies=[
-                Remedy(
-                    label=f"Move t{t.id}",
-                    action="threads.move",
-                    params={"thread": f"t{t.id}"},
-                    command=f"shiftboss move t{t.id}",
-                )
-                for t in held
-            ],
-        )
-
-
-def examine_machines(fleet: Fleet) -> Iterator[Finding]:
-    with fleet.store.read() as tx:
-        known = declared_machines(fleet, tx)
-    for name in fleet.config.cluster.machines.keys() - {machine.name for machine in known}:
-        yield Finding.of(f"machine {name}", "never invited", f"Run: shiftboss machine add {name}")
-    for machine in known:
-        yield Finding.of(f"machine {machine.name}", *condition(machine))
-        for finding in map(Finding.model_validate, machine.findings):
-            yield finding.model_copy(update={"name": f"{finding.name} on {machine.name}"})
+def not_connected(name: str) -> Hold:
+    return Hold(kind="machine", reason=f"The machine {name} is not connected")
 
 
 def declared_machines(fleet: Fleet, tx: Tx) -> list[Row]:

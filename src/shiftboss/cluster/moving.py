@@ -7,6 +7,7 @@ from shiftboss.fleet.threads import live_run, thread_by_id, update_thread, wake
 from shiftboss.model.errors import InvalidInput, UnknownTarget
 from shiftboss.model.runs import Outcome
 from shiftboss.store.tables.proposals import proposals
+from shiftboss.store.tables.work import runs
 
 
 def move_thread(fleet: Fleet, thread_id: int, account: str | None) -> None:
@@ -18,9 +19,17 @@ def move_thread(fleet: Fleet, thread_id: int, account: str | None) -> None:
         run = live_run(tx, thread.id)
         if thread.state not in ("active", "stuck"):
             raise InvalidInput(f"t{thread.id} has ended.")
+        agent = fleet.config.agents.get(thread.agent)
+        if account and agent and account not in (names := [a.name for a in fleet.config.accounts_of(agent)]):
+            raise InvalidInput(f"{agent.name} cannot use {account}. Its accounts: {', '.join(names)}.")
         if run and not run.machine:
             raise InvalidInput(
                 f"t{thread.id} is running on this machine. Stop it first: shiftboss stop r{run.id}"
+            )
+        ran_far = tx.first(runs.select().where(runs.c.thread_id == thread.id, runs.c.machine.is_not(None)))
+        if not ran_far and account in (None, thread.account):
+            raise InvalidInput(
+                f"t{thread.id} is on no worker. To give it another account, name one with --to."
             )
         update_thread(
             tx, thread.id, account=account, session=None, session_totals=None, briefed=False, attempts=0

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from shiftboss import __version__
 from shiftboss.cluster import parcels
-from shiftboss.cluster.machines import set_online, token_hash
+from shiftboss.cluster.machines import LastWord, set_online, token_hash
 from shiftboss.cluster.messages import UID, Assignment, Hello, Receipt, Received, Report, Welcome
 from shiftboss.cluster.remote import Docket
 from shiftboss.fleet.core import Fleet
@@ -43,7 +43,9 @@ class Reception:
 
     def hello(self, hello: Hello) -> Welcome:
         launched = sa.select(runs.c.head).where(
-            runs.c.thread_id == threads.c.id, runs.c.launched_at.is_not(None)
+            runs.c.thread_id == threads.c.id,
+            runs.c.machine == self.machine.name,
+            runs.c.launched_at.is_not(None),
         )
         last_head = launched.order_by(runs.c.id.desc()).limit(1).scalar_subquery()
         safe = (threads.c.uid.in_(hello.checkouts), threads.c.state == "closed", last_head.is_not(None))
@@ -115,6 +117,8 @@ class Reception:
         docket = Docket(self.fleet, uid) if re.fullmatch(UID, uid) else None
         if not docket or not (assignment := docket.assignment()) or assignment.machine != self.machine.name:
             raise UnknownTarget("This machine has no such assignment.")
+        if assignment.run:
+            self.fleet.memory(LastWord)[uid] = self.fleet.clock()
         return docket, assignment
 
     def _mirror(self, assignment: Assignment) -> Mirror:

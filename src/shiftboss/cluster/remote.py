@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
@@ -10,23 +11,27 @@ from pydantic import TypeAdapter
 
 from shiftboss.cluster import queue
 from shiftboss.cluster.messages import Assignment, Report
+from shiftboss.fleet.checkouts import remove_checkout
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import mirror_of
+from shiftboss.git.command import GitError
 from shiftboss.git.mirror import thread_ref
 from shiftboss.model.errors import TimedOut, Unavailable
-from shiftboss.model.files import remove_tree, write_atomically
+from shiftboss.model.files import is_locked, remove_tree, write_atomically
 from shiftboss.model.runs import Outcome, Tally
 from shiftboss.model.specs import Login, RunSpec
 from shiftboss.model.values import new_uid
 from shiftboss.providers import PROVIDERS
 from shiftboss.runner.checks import CheckResult, CheckSpec
 from shiftboss.runner.transcript import read_events
-from shiftboss.store.database import Row, Tx
+from shiftboss.store.database import Row, StoreUnavailable, Tx
 from shiftboss.store.tables.machines import machines
+from shiftboss.store.tables.work import threads
 
 T = TypeVar("T")
 
 _PROBE_TIMEOUT = 90
+_ASSIGNMENT, _REPORT = "assignment.json", "report.json"
 
 
 class _Bell(threading.Condition):
@@ -39,8 +44,8 @@ class Docket:
     def __init__(self, fleet: Fleet, uid: str) -> None:
         self.folder = fleet.home.run(uid) if fleet.home.run(uid).exists() else fleet.home.job(uid)
         self._bell = fleet.memory(_Bell)
-        self._assignment = self.folder / "assignment.json"
-        self._report = self.folder / "report.json"
+        self._assignment = self.folder / _ASSIGNMENT
+        self._report = self.folder / _REPORT
         self._disowned = self.folder / "disowned"
 
     def assignment(self) -> Assignment | None:
@@ -108,6 +113,7 @@ class RemoteMachine:
             # From our own mirror, which took the commit only after fsck.
             mirror.git("update-ref", thread_ref(spec.workspace.uid), outcome.head)
             outcome.changed = not mirror.same_files(source.commit, outcome.head)
+            self._drop_outdated_checkout(spec.workspace.uid)
         return outcome
 
     def has_begun(self, uid: str) -> bool:
@@ -118,6 +124,7 @@ class RemoteMachine:
         self.fleet.runner.stop(uid)
 
     def check(self, spec: CheckSpec) -> CheckResult:
+        self._need_daemon()
         result = self._ask(spec.workspace.uid, Assignment(machine=self.name, check=spec), float("inf"))
         return TypeAdapter(CheckResult).validate_python(result)
 
@@ -125,6 +132,7 @@ class RemoteMachine:
         remove_tree(self.fleet.home.job(uid))
 
     def probe(self, question: Callable[[Login], T], login: Login) -> T:
+        self._need_daemon()
         with self.fleet.store.read() as tx:
             if not tx.find(machines, name=self.name, online=True):
                 raise Unavailable(f"The machine {self.name} is not connected.")
@@ -141,16 +149,56 @@ class RemoteMachine:
     def _ask(self, uid: str, assignment: Assignment, timeout: float) -> Any:
         docket, deadline = Docket(self.fleet, uid), time.monotonic() + timeout
         docket.assign(assignment)
-        # After a restart this makes a second job, which the worker recognises by its uid.
-        with self.fleet.store.write(quiet=True) as tx:
-            queue.enqueue(tx, self.name, uid)
+        if not docket.report():
+            # After a restart this makes a second job, which the worker recognises by its uid.
+            with self.fleet.store.write(quiet=True) as tx:
+                self._need_invitation(tx)
+                queue.enqueue(tx, self.name, uid)
         while not (report := docket.wait_for(docket.report, 5)):
+            with suppress(StoreUnavailable), self.fleet.store.read() as tx:
+                self._need_invitation(tx)
             if time.monotonic() > deadline:
                 raise TimedOut(f"The machine {self.name} did not answer within {timeout:.0f} s.")
         if report.error:
             remove_tree(docket.folder)
             raise Unavailable(f"On {self.name}: {report.error}")
         return report.result
+
+    def _need_daemon(self) -> None:
+        if not self.fleet.url:
+            raise Unavailable(f"Only the daemon can reach the machine {self.name}. Run: shiftboss up")
+
+    def _need_invitation(self, tx: Tx) -> None:
+        if self.name not in self.fleet.config.cluster.machines or not tx.find(machines, name=self.name):
+            raise Unavailable(
+                f"There is no machine {self.name}. Run `shiftboss machine add {self.name}`, "
+                "or `shiftboss move` for its thread."
+            )
+
+    def _drop_outdated_checkout(self, uid: str) -> None:
+        """Should the thread come back here, it must go on from the worker's commit."""
+        if self.fleet.home.checkout(uid).exists():
+            with self.fleet.store.read() as tx:
+                thread = tx.find(threads, uid=uid)
+            if thread:
+                with suppress(GitError):
+                    remove_checkout(self.fleet, thread)
+
+
+def unanswered_checks(fleet: Fleet) -> Iterator[Assignment]:
+    """Those of a project itself, which someone is still waiting for."""
+    for lock in filter(is_locked, fleet.home.root.glob("jobs/scratch-*.lock")):
+        docket = Docket(fleet, lock.stem)
+        with suppress(FileNotFoundError):
+            if (assignment := docket.assignment()) and not docket.report():
+                yield assignment
+
+
+def end_if_unknown(folder: Path, reason: str) -> None:
+    """Without its assignment, a live run's worker cannot report it, and must not be sent it again."""
+    if not (folder / _ASSIGNMENT).exists():
+        report = Report(result=Outcome(status="interrupted", detail=reason).model_dump())
+        write_atomically(folder / _REPORT, report.model_dump_json(), durable=True)
 
 
 def enqueue_run(fleet: Fleet, tx: Tx, run: Row) -> None:

@@ -6,6 +6,7 @@ import re
 import time
 from contextlib import suppress
 
+import psycopg
 from procrastinate import App, PsycopgConnector
 from procrastinate.exceptions import ProcrastinateException
 from procrastinate.worker import Worker
@@ -14,7 +15,7 @@ from shiftboss.cluster.assignments import Assignments
 from shiftboss.cluster.link import Link
 from shiftboss.cluster.messages import UID, Hello, Invitation, Welcome
 from shiftboss.cluster.queue import TASK, queue_of
-from shiftboss.model.clock import MINUTE
+from shiftboss.model.clock import DAY, MINUTE
 from shiftboss.model.errors import HostUnavailable, InvalidInput, Unavailable
 from shiftboss.model.files import try_lock, write_atomically
 from shiftboss.model.findings import Finding
@@ -34,6 +35,13 @@ def join(home: Home, code: str) -> Invitation:
         link.send_once("/hello", Hello().model_dump_json().encode())
     except HostUnavailable as error:
         raise link.dismissal or error from None
+    try:
+        psycopg.connect(invitation.database, connect_timeout=10).close()
+    except psycopg.Error as error:
+        raise HostUnavailable(
+            "The coordinator answers, but its PostgreSQL does not let this machine in. "
+            f"See listen_addresses and pg_hba.conf there: {first_line(str(error), 300)}"
+        ) from None
     home.create()
     write_atomically(home.root / "worker.json", invitation.model_dump_json(), durable=True)
     return invitation
@@ -86,8 +94,8 @@ class _Shift:
                 install_signal_handlers=False,
                 update_heartbeat_interval=welcome.heartbeat,
                 fetch_job_polling_interval=welcome.heartbeat,
-                # Others' rows are the coordinator's evidence, so pruning them can wait.
-                stalled_worker_timeout=60 * MINUTE,
+                # Another worker may only be asleep, and without its row its heartbeats would count for nothing.
+                stalled_worker_timeout=365 * DAY,
             )
             running = asyncio.create_task(worker.run())  # type: ignore[no-untyped-call]
             try:

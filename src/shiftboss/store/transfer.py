@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Collection
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,7 +10,7 @@ import sqlalchemy as sa
 from shiftboss.model.errors import Refusal
 from shiftboss.store.database import Store, Tx
 from shiftboss.store.schema import all_tables
-from shiftboss.store.tables.machines import coordinator
+from shiftboss.store.tables.machines import coordinator, machines
 
 _BATCH = 5_000
 
@@ -19,13 +20,14 @@ def is_empty(store: Store) -> bool:
         return not any(tx.find(table) for table in _tables())
 
 
-def copy_rows(source: Store, target: Store) -> int:
+def copy_rows(source: Store, target: Store, *, leave: Collection[sa.Table] = ()) -> int:
     """Replace the target's rows with one consistent view of the source's, all or nothing. Returns how many."""
+    tables = [table for table in _tables() if table not in leave]
     with source.read(snapshot=True) as old, target.write() as new:
-        for table in reversed(_tables()):
+        for table in reversed(tables):
             new.change(table.delete())
         copied = 0
-        for table in _tables():
+        for table in tables:
             for batch in _rows(old, table).mappings().partitions(_BATCH):
                 new.connection.execute(table.insert(), [dict(row) for row in batch])
                 copied += len(batch)
@@ -40,8 +42,8 @@ def copy_rows(source: Store, target: Store) -> int:
 
 
 def _tables() -> list[sa.Table]:
-    # Who coordinates is a fact about one database, not part of the fleet.
-    return [table for table in all_tables().sorted_tables if table is not coordinator]
+    # Who coordinates, and which workers have a role and a queue, are facts about one database.
+    return [table for table in all_tables().sorted_tables if table not in (coordinator, machines)]
 
 
 def _rows(tx: Tx, table: sa.Table) -> "sa.CursorResult[*tuple[Any, ...]]":

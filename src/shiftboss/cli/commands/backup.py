@@ -12,7 +12,7 @@ from shiftboss.model.text import count
 @click.argument("file", type=click.Path(dir_okay=False, resolve_path=True, path_type=Path))
 def command(file: Path) -> Data:
     """Save the fleet's rows, configuration, commits and transcripts to one file, while it runs."""
-    from shiftboss.cluster.relocation import back_up
+    from shiftboss.cluster.backups import back_up
 
     if file.exists() or not file.parent.is_dir():
         raise InvalidInput(

@@ -1,7 +1,8 @@
 import click
 
-from shiftboss.cli.offline import daemon_away
+from shiftboss.cli.offline import connecting_as_the_daemon, daemon_away
 from shiftboss.cli.output import Data, cli_command, say
+from shiftboss.model.home import Home
 from shiftboss.model.text import count
 
 
@@ -14,10 +15,15 @@ def command() -> None:
 @click.argument("url")
 def move(url: str) -> Data:
     """Copy the fleet to an empty PostgreSQL database, verify it, and switch over. Live runs go on."""
-    from shiftboss.cluster.relocation import move_database
+    from shiftboss.cluster.relocation import empty_database, move_database
 
-    with daemon_away("daemon.stop") as home:
-        rows = move_database(home, url)
+    home = Home.locate()
+    with (
+        connecting_as_the_daemon(home),
+        empty_database(home, url) as target,
+        daemon_away(home, "daemon.stop"),
+    ):
+        rows = move_database(home, target, url)
     say(
         f"Copied and verified {count(rows, 'row')}. fleet.toml now names the new database; the old one is kept."
     )
@@ -32,7 +38,8 @@ def adopt() -> Data:
     from shiftboss.cluster.relocation import open_store
     from shiftboss.config.file import ConfigFile
 
-    with daemon_away("daemon.stop") as home, open_store(home, ConfigFile(home).current.database) as store:
+    home = Home.locate()
+    with daemon_away(home, "daemon.stop"), open_store(home, ConfigFile(home).current.database) as store:
         release_database(store)
         claim_database(home, store)
     say("This home is now the coordinator.")

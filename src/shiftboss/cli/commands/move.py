@@ -11,5 +11,7 @@ def command(thread: str, account: str | None) -> Data:
     """Move a thread off a machine that has gone silent."""
     ensure_daemon()
     view = call("threads.move", thread=thread, account=account)
-    say(f"{view['id']} goes on from its last reported commit. Its old run can no longer be delivered.")
+    say(f"The next run of {view['id']} starts from its last reported commit, in a new session.")
+    if view["state"] == "stuck":
+        say(f"It still waits for you: shiftboss retry {view['id']}")
     return view
