@@ -10,6 +10,12 @@ from tests.web.browsing import DESK, PHONE
 
 SCREENSHOTS = os.environ.get("SHIFTBOSS_SCREENSHOTS")
 ONLY = os.environ.get("SHIFTBOSS_SCREENSHOTS_OF", "").split()
+# Themes differ only in colours. With screenshots, every rule runs in every combination.
+AUDITS = (
+    [(size, theme, None) for size in (DESK, PHONE) for theme in ("light", "dark")]
+    if SCREENSHOTS
+    else [(DESK, "light", None), (DESK, "dark", ["color-contrast"])]
+)
 TOKEN = "Zm9vYmFy" * 30
 TABLE = "\n".join("|" + "|".join([cell] * 24) + "|" for cell in ("heading", "-", "some-value"))
 MARKUP = '<img src=x onerror="window.pwned=1"><script>window.pwned=1</script>'
@@ -86,13 +92,11 @@ def test_every_page_is_light_accessible_in_both_themes_and_fits_a_phone(world, o
                 problems.append(f"{name} scrolls sideways on a {label}")
             for theme in ("light", "dark") if SCREENSHOTS else ():
                 page.emulate_media(color_scheme=theme)
-                page.screenshot(path=Path(SCREENSHOTS, f"{name}-{label}-{theme}.png"))
+                picture = Path(SCREENSHOTS, f"{name}-{label}-{theme}.png")
+                page.screenshot(path=picture, full_page=name == "review-odd")
         # axe takes minutes over 5,000 lines, which are all alike.
         page.evaluate("document.querySelectorAll('.line:nth-child(n+40)').forEach((line) => line.remove())")
-        for size, theme, rules in (
-            (DESK, "light", None),
-            (PHONE, "dark", ["color-contrast", "link-name", "button-name"]),
-        ):
+        for size, theme, rules in AUDITS:
             page.set_viewport_size(size)
             page.emulate_media(color_scheme=theme)
             problems += [f"{name}, {theme}: {found}" for found in operator.violations(rules)]

@@ -6,6 +6,7 @@ import pytest
 import segno
 from playwright.sync_api import expect
 
+from tests.github.fixtures import hub, site  # noqa: F401
 from tests.support.repos import git
 from tests.support.world import BLOCK, edit, eventually
 from tests.web.browsing import PHONE
@@ -193,6 +194,34 @@ def test_tickets_are_added_reordered_edited_and_hurried(world, operator):
     world.call("fleet.resume")
     world.settle()
     assert [run["title"] for run in world.runs()] == ["First", "Second"]
+
+
+def test_a_comment_is_edited_and_a_batch_thinned_before_they_are_approved(world, operator, site):  # noqa: F811
+    issue, batch = site.open_issue("Bug"), [{"title": title, "body": "Body"} for title in ("One", "Two")]
+    writes = [
+        {"write": "comment", "target": issue, "text": "Thanks <!-- and something hidden -->"},
+        {"write": "issues", "issues": batch},
+        {"write": "comment", "target": "other/repository#1", "text": "Elsewhere"},
+    ]
+    world.script({"steps": [*({"tool": "github_propose", "input": write} for write in writes), BLOCK]})
+    world.do()
+    world.settle(world.blocked)
+    page = operator.enter(world.call("browsers.link", page="/review"))
+    operator.sees("something hidden")
+    page.keyboard.press("a")
+    page.get_by_text("Edit the text first").click()
+    page.get_by_role("textbox", name="Text").fill("Thank you")
+    operator.press("Approve", page.locator("#approve"))
+    operator.is_told("Approved g1")
+    page.keyboard.press("a")
+    page.get_by_label("Leave out: One").check()
+    operator.press("Approve", page.locator("#approve"))
+    operator.is_told("Approved g2")
+    assert [comment["body"] for comment in site.comments[issue]] == ["Thank you"]
+    assert [item["title"] for item in site.items.values()] == ["Bug", "Two"]
+    assert world.call("fleet.metrics")["refusedCount"] == 1
+    operator.go("/projects")
+    operator.sees("Open issues")
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(world, operator):

@@ -7,10 +7,12 @@ import re
 import pytest
 
 from shiftboss.actions import gates
+from shiftboss.store.tables.proposals import opinions
 from shiftboss.web.page import all_pages
 from shiftboss.web.pages import review
 from tests.github.fake import job
 from tests.github.fixtures import deliver, hub, poll, site  # noqa: F401
+from tests.support.repos import commit
 from tests.support.world import BLOCK, edit
 
 
@@ -107,6 +109,21 @@ def test_a_failing_check_and_a_secret_are_on_the_gate_and_in_its_approval(world,
     page = web.get("/review", follow_redirects=True)
     assert "This looks like a secret" in text_of(page) and "Its check is failing" in text_of(page)
     assert 'name="allowSecrets"' in page.text
+
+
+def test_a_gate_shows_a_second_opinion_and_a_base_that_has_moved(world, web):
+    world.project(check="true")
+    world.do()
+    world.settle()
+    finding = {"severity": "block", "path": "notes.txt", "line": 1, "text": "It is not done."}
+    said = {"status": "done", "provider": "codex", "verdict": "block", "summary": "I read it."}
+    with world.fleet.store.write() as tx:
+        tx.insert(opinions, project="site", commit_id=world.gates()[0]["commit"], findings=[finding], **said)
+    commit(world.repo, {"other.txt": "x"})
+    world.advance(600)
+    page = text_of(web.get("/review/g1"))
+    assert "Second opinion Block codex I read it. block notes.txt:1 It is not done." in page
+    assert "main has moved on. This still merges cleanly, and the check still passes." in page
 
 
 def test_a_run_is_shown_raw_and_stopped_and_its_thread_can_be_retried(world, web):

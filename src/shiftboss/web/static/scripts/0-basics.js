@@ -59,3 +59,8 @@ on("mousedown", "dialog", (dialog, event) => {
   const outside = event.clientX < box.left || event.clientX > box.right || event.clientY < box.top || event.clientY > box.bottom;
   if (event.target === dialog && outside) dialog.close();
 });
+
+// On a narrow screen, the current tab may lie past the edge.
+document.addEventListener("DOMContentLoaded", () => {
+  for (const tab of $$(".tabs [aria-current]")) tab.parentElement.scrollLeft = tab.getBoundingClientRect().left - innerWidth / 2;
+});

@@ -38,7 +38,7 @@ function fill(template, data, encode = String) {
   return template.replace(/\{([\w.]+)\}/g, (_, path) => {
     const value = path.split(".").reduce((object, key) => object?.[key], data) ?? "";
     return encode(Array.isArray(value) ? value.join("\n") : value);
-  }).trim();
+  }).replace(/\s*\n\s*/g, "\n").trim();
 }
 
 function showProblem(form, message) {
