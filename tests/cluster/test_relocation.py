@@ -1,8 +1,10 @@
 import os
+import signal
 import sqlite3
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 
 import psycopg
 import pytest
@@ -78,5 +80,9 @@ def test_a_supervisor_that_always_restarts_the_daemon_is_kept_waiting(world):
         assert call("fleet.status")["daemon"]["running"]
     finally:
         done.set()
-        eventually(lambda: world.kill_daemon() or not supervisor.is_alive())
+        while supervisor.is_alive():
+            if daemon := running_daemon(world.home):
+                with suppress(ProcessLookupError):
+                    os.kill(daemon.pid, signal.SIGKILL)
+            supervisor.join(0.1)
     assert [each.returncode for each in exits[:2]] == [0, 4]
