@@ -224,3 +224,35 @@ def test_the_forecast_warns_of_what_could_stop_the_night(world, fake_claude, mon
     monkeypatch.setattr("psutil.sensors_battery", lambda: SimpleNamespace(power_plugged=False))
     _, battery, lid, service = world.call("quota.forecast")["lines"]
     assert ("battery" in battery, "lid" in lid, "service install" in service) == (True, True, True)
+
+
+@pytest.mark.parametrize(
+    ("now", "window", "week", "kind"),
+    [
+        (at("tue", 11), 20, 10, None),
+        (at("tue", 11), 55, 10, "reserve"),
+        (at("tue", 22), 55, 10, None),
+        (at("sat", 11), 55, 60, None),
+        (at("sat", 11), 0, 85, "weekly_pace"),
+    ],
+)
+def test_a_first_task_starts_or_is_told_how_to_start_now(world, now, window, week, kind):
+    world.clock.now = now
+    set_usage(world.agent_home, five_hour=(window, now + HOUR), weekly=(week, WEEK_END))
+    world.call("usage.refresh")
+    thread = world.do()["thread"]
+    world.settle()
+
+    assert [hold["kind"] for hold in waits(world)] == ([kind] if kind else [])
+    if kind:
+        assert world.call("quota.forecast")["lines"][0].endswith(f"To start it now: shiftboss hurry {thread}")
+        world.call("threads.hurry", thread=thread)
+        world.settle()
+    assert statuses(world) == ["succeeded"]
+
+
+def test_no_way_past_pacing_is_offered_on_a_spent_plan(world):
+    read_usage(world, five_hour=(100, world.clock.now + HOUR), weekly=(90, WEEK_END))
+    world.do()
+    world.settle()
+    assert [(hold["kind"], "hurry" in hold["reason"]) for hold in waits(world)] == [("window_full", False)]

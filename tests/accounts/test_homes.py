@@ -6,10 +6,13 @@ import time
 
 import pytest
 
+from shiftboss.accounts.logins import login_fix
 from shiftboss.cli.account_shell import environment_as
+from shiftboss.config.account import Account
 from shiftboss.model.clock import DAY, HOUR, iso
 from shiftboss.model.errors import InvalidInput, Unavailable
 from shiftboss.model.specs import Login
+from shiftboss.providers.claude_servers import bring_servers
 from tests.accounts.helpers import feed, waits
 from tests.support.world import edit
 
@@ -160,8 +163,8 @@ def test_run_best_skips_a_spent_week_and_brings_the_operators_mcp_servers(world,
         world.call("accounts.verify", account=name)
 
     assert "Using sooner" in world.cli("run", "--best", "--", "-c", expect=17).stderr
-    assert fake_claude()[-1]["argv"] == [f"--mcp-config={home}/shiftboss-mcp.json", "-c"]
-    assert json.loads((home / "shiftboss-mcp.json").read_text()) == {"mcpServers": {"db": {"command": "db"}}}
+    assert fake_claude()[-1]["argv"] == ["-c"]
+    assert json.loads((home / ".claude.json").read_text()) == {"mcpServers": {"db": {"command": "db"}}}
     with pytest.raises(Unavailable, match="No such account"):
         world.call("accounts.hand_over", provider="codex")
 
@@ -189,3 +192,40 @@ def test_the_default_login_is_the_operators_usual_one_even_inside_another_accoun
     for home, expected in ((world.user / "usual", str(world.user / "usual")), (add(world), None)):
         os.environ["CLAUDE_CONFIG_DIR"] = str(home)
         assert environment_as(Login(provider="claude")).get("CLAUDE_CONFIG_DIR") == expected
+
+
+def test_brought_mcp_servers_follow_the_usual_home_and_leave_the_accounts_own(root):
+    def servers_after(**usual):
+        bring_servers(usual, root)
+        return json.loads(file.read_text())["mcpServers"]
+
+    file = root / ".claude.json"
+    file.write_text(json.dumps({"oauthAccount": "work", "mcpServers": {"own": 1}}))
+    assert servers_after(own=2, db=1, web=1) == {"own": 1, "db": 1, "web": 1}
+    file.write_text(json.dumps({"oauthAccount": "work", "mcpServers": {"own": 1, "db": 1, "web": 9}}))
+    assert servers_after(own=2, db=2, web=2) == {"own": 1, "db": 2, "web": 9}
+    assert servers_after() == {"own": 1, "web": 9}
+    assert json.loads(file.read_text())["oauthAccount"] == "work"
+
+    file.write_text("{broken")
+    with pytest.raises(Unavailable, match="not valid JSON"):
+        bring_servers({"db": 1}, root)
+    assert (file.read_text(), list(root.glob("*.lock"))) == ("{broken", [])
+
+
+@pytest.mark.parametrize(
+    ("settings", "fix"),
+    [
+        ({"provider": "claude", "home": "/h", "pass_env": ["NODE_OPTIONS"]}, "shiftboss account login a"),
+        (
+            {"provider": "claude", "pass_env": ["TZ", "CLAUDE_CODE_OAUTH_TOKEN"]},
+            "valid CLAUDE_CODE_OAUTH_TOKEN, ",
+        ),
+        ({"provider": "codex", "pass_env": ["OPENAI_API_KEY"]}, "Export CODEX_API_KEY, name it in pass_env"),
+        ({"provider": "codex", "pass_env": ["OTHER_KEY"], "billing": "api"}, "Export a valid OTHER_KEY"),
+        ({"provider": "claude", "implied": True}, "--default --pass-env ANTHROPIC_API_KEY"),
+    ],
+)
+def test_the_fix_for_a_logged_out_account_is_one_that_works(settings, fix):
+    os.environ["ANTHROPIC_API_KEY"] = "made-up"
+    assert fix in login_fix(Account(name="a", **settings))

@@ -10,8 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from shiftboss.accounts import lane_plan
+from shiftboss.accounts.gauges import Gauge
+from shiftboss.accounts.ping_rules import Slot, before_ping
+from shiftboss.accounts.pings import GRACE
 from shiftboss.accounts.planner import plan_week
 from shiftboss.config.hours import WEEK_MINUTES, merge, parse_hours
+from shiftboss.model.runs import Window
 
 PRIOR = json.loads(Path(__file__).with_name("prior_plans.json").read_text())
 EXAMPLES = int(os.environ.get("SHIFTBOSS_PLANNER_EXAMPLES", "60"))
@@ -142,7 +146,34 @@ def test_weeks_without_long_nights_are_covered_without_overlap(hours, accounts, 
     assert all(b - a >= 300 for own in plan for a, b in pairwise(sorted(unrolled([own]))))
 
 
-def test_round_the_clock_one_account_leaves_only_the_remainder_of_the_week():
-    blocks = parse_hours("daily 0-24")
-    assert len(uncovered(blocks, unrolled(plan_week(blocks, 1, 1, 60)))) == WEEK_MINUTES % 300
+def windows_opened(blocks, plan, weeks):
+    """The minutes at which windows open when the plan's pings meet the rules for firing and deferring."""
+    planned = [(minute + week * WEEK_MINUTES) * 60 for week in range(weeks) for minute in plan]
+    working = [
+        ((a + w * WEEK_MINUTES) * 60, (b + w * WEEK_MINUTES) * 60) for w in range(weeks) for a, b in blocks
+    ]
+    gauge, opened = Gauge(), []
+    for planned_at, next_at in pairwise(planned):
+        slot, now = Slot(planned_at, next_at, working, 3600), planned_at + GRACE
+        while (verdict := before_ping(gauge, slot, now, now)) and verdict.state == "waiting":
+            now = verdict.due_at
+        if not verdict:
+            opened.append(int(now // 600) * 10)
+            gauge.take(
+                [Window(kind="five_hour", used_percent=1, resets_at=(opened[-1] + 300) * 60)],
+                now,
+                complete=True,
+            )
+    return opened
+
+
+@pytest.mark.parametrize("hours", ["daily 0-24", "daily 0-23", "daily 0-4,5-9,10-14,15-19,20-24"])
+def test_round_the_clock_one_account_has_a_window_in_every_working_minute_week_after_week(hours):
+    blocks = parse_hours(hours)
+    (plan,) = plan_week(blocks, 1, 1, 60)
+    opened = windows_opened(blocks, plan, weeks=9)
+
+    seven_weeks = [(a + w * WEEK_MINUTES, b + w * WEEK_MINUTES) for w in range(1, 8) for a, b in blocks]
+    assert not uncovered(seven_weeks, opened)
+    assert all(b - a >= 300 for a, b in pairwise(opened))
     assert not uncovered(blocks, unrolled(plan_week(blocks, 2, 1, 60)))

@@ -97,6 +97,7 @@ def test_without_a_reading_one_run_starts_and_then_a_signal_says_how_to_go_on(wo
     assert [hold["kind"] for hold in waits(world)] == ["no_reading"]
     (signal,) = (signal for signal in world.signals() if signal["kind"] == "no_reading")
     assert signal["remedies"][0]["command"] in signal["headline"]
+    assert world.call("quota.forecast")["lines"][0] == f"It waits: {signal['headline']}"
     world.call(signal["remedies"][0]["action"], **signal["remedies"][0]["params"])
     world.settle()
     assert [run["status"] for run in world.runs()] == ["succeeded"] * 2
@@ -138,7 +139,7 @@ def test_a_claude_whose_key_is_missing_does_not_drain_the_subscription_instead(w
     world.do()
     world.settle()
     assert [run["failure"] for run in world.runs()] == ["halted"]
-    assert world.signals()[0]["headline"].startswith("Export ANTHROPIC_API_KEY")
+    assert world.signals()[0]["headline"].startswith("Export a valid ANTHROPIC_API_KEY")
 
     os.environ["ANTHROPIC_API_KEY"] = f"sk-ant-{MARK}"
     claude.script(claude.result())
@@ -174,3 +175,12 @@ def test_a_ping_is_one_small_turn(world, paced, method):
         assert all(
             "haiku" in request["model"] and not request.get("tools") for request in paced.model_requests()
         )
+
+
+def test_the_real_claude_finds_the_operators_mcp_servers_in_another_account(world, claude):
+    keep_on_loopback(world, claude)
+    home = world.user / ".claude-work"
+    home.mkdir()
+    world.configure(accounts={"claude": {"home": str(home)}})
+    (world.user / ".claude.json").write_text(json.dumps({"mcpServers": {"db": {"command": "no-such-db"}}}))
+    assert "no-such-db" in world.cli("run", "claude", "--", "mcp", "get", "db").stdout

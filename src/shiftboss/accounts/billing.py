@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from shiftboss.accounts.gauges import Gauge, adjusting, all_gauges
-from shiftboss.accounts.logins import credential_mark
+from shiftboss.accounts.logins import credential_mark, key_fix
 from shiftboss.config.account import Account
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.seams import Candidate, Judge
@@ -33,9 +33,8 @@ def mismatch(account: Account, reported: Billing | None) -> str | None:
             f"Log {name} in to a subscription, or accept paying per token with: "
             f"shiftboss account set {name} --billing api (its CLI reports an API key)"
         )
-    keys = " and ".join(account.pass_env or METERS[account.provider].key_variables[:1])
     return (
-        f"Export {keys} and restart the daemon, or run: shiftboss account set {name} --billing subscription"
+        f"{key_fix(account)}, or use the subscription with: shiftboss account set {name} --billing subscription"
         " (its CLI reports a subscription, not a key)"
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from shiftboss.accounts.holds import Quotas
+from shiftboss.accounts.holds import ENDS_IN_WORK, Quotas
 from shiftboss.fleet.admission import verdicts
 from shiftboss.fleet.core import Fleet
 from shiftboss.host.power import power_source
@@ -34,10 +34,10 @@ def start_line(fleet: Fleet, hold: Hold | None, ahead: int, now: float) -> str:
     if not hold or hold.kind in PASSING:
         first = ", if the usage reading allows" if hold and hold.kind == "reading_usage" else ""
         return f"It should start now{queue}{first}."
-    if not hold.until or hold.until < now + MINUTE:
+    if hold.kind not in ENDS_IN_WORK or not hold.until or hold.until < now + MINUTE:
         return f"It waits{queue}: {hold.reason}"
     when = datetime.fromtimestamp(hold.until, fleet.config.zone).strftime("%a %H:%M")
-    return f"It should start {'after' if ahead else 'at'} {when}{queue}. {hold.reason.rstrip('.')}."
+    return f"It should start {'after' if ahead else 'at'} {when}{queue}. {hold.reason}"
 
 
 def first_use(fleet: Fleet, tx: Tx) -> Iterator[str]:

@@ -25,6 +25,9 @@ from shiftboss.providers.usage import METERS
 from shiftboss.store.database import Tx
 from shiftboss.store.tables.work import runs, wakes
 
+_PACING = ("weekly_pace", "reserve", "window_full", "planned_ping")
+# Other holds end in another look, not in a run.
+ENDS_IN_WORK = (*_PACING, "plan_limit", "not_due", "backoff", "rail")
 _LOOK_AHEAD = 31 * DAY
 # A provider may reset a window early, or the operator buy a larger plan.
 _LOOK_AGAIN = DAY / 2
@@ -121,11 +124,20 @@ def quota_rule(fleet: Fleet, tx: Tx) -> Judge:
                 fleet.memory(Wanted).accounts.add(name)
         return hold
 
+    @cache
+    def is_spent(name: str, model: str | None) -> bool:
+        return quotas.hold(quotas.config.accounts[name], model, attended=True) is not None
+
     def judge(candidate: Candidate) -> Hold | None:
         wake, agent, account = candidate
         if agent.name == ERRAND_AGENT or account.name not in quotas.config.accounts:
             return None
-        return verdict(account.name, agent.model, wake.attended)
+        hold = verdict(account.name, agent.model, wake.attended)
+        if hold and hold.kind in _PACING and not is_spent(account.name, agent.model):
+            return hold.model_copy(
+                update={"reason": f"{hold.reason}. To start it now: shiftboss hurry t{wake.id}"}
+            )
+        return hold
 
     return judge
 

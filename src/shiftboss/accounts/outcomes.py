@@ -1,14 +1,12 @@
 """What a run's end says about its account."""
 
 from shiftboss.accounts.logins import park
+from shiftboss.accounts.pacing import RESET_MARGIN
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.obstacles import clear, obstruct
 from shiftboss.model.clock import HOUR, MINUTE
 from shiftboss.model.runs import Outcome
 from shiftboss.store.database import Row, Tx
-
-# The provider's clock is not ours.
-RESET_MARGIN = 30
 
 
 def judge_account(fleet: Fleet, tx: Tx, run: Row, outcome: Outcome) -> None:

@@ -29,8 +29,9 @@ def _plan_lane_week(blocks: tuple[Block, ...], accounts: int, min_slice: int) ->
         starts = _plan_stretch(tuple((a - midnight, b - midnight) for a, b in stretch), accounts, min_slice)
         for index, start in enumerate(starts):
             own = starts[index % accounts]
-            # Round the clock, 33.6 windows fit a week: the last would still be open at next week's first.
-            if start + WINDOW <= own + WEEK_MINUTES:
+            # Round the clock, 33.6 windows fit a week, so the last is still open at next week's first.
+            # An account that is alone in its lane needs it anyway, and the pings after it wait their turn.
+            if start + WINDOW <= own + WEEK_MINUTES or (accounts == 1 and start < own + WEEK_MINUTES):
                 pings[index % accounts].append((midnight + start) % WEEK_MINUTES)
     return tuple(tuple(sorted(own)) for own in pings)
 

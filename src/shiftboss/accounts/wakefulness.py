@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from shiftboss.accounts.holds import Held
+from shiftboss.accounts.holds import ENDS_IN_WORK, Held
 from shiftboss.accounts.ping_signals import next_pings
 from shiftboss.accounts.timetable import planned_pings
 from shiftboss.fleet.admission import verdicts
@@ -31,17 +31,6 @@ _LINGER = 2 * MINUTE
 _LOOK_EVERY = MINUTE
 _HORIZON = 48 * HOUR
 _MOST_WAKES = 12
-# Other holds end in another look, not in a run.
-_ENDS_IN_WORK = (
-    "weekly_pace",
-    "reserve",
-    "window_full",
-    "planned_ping",
-    "plan_limit",
-    "not_due",
-    "backoff",
-    "rail",
-)
 
 
 @dataclass
@@ -77,7 +66,7 @@ def coming_work(fleet: Fleet, tx: Tx) -> list[float]:
     if tx.find(obstacles, subject=FLEET, kind="paused"):
         return []
     holds = (verdict for _, verdict in verdicts(fleet, tx) if isinstance(verdict, Hold))
-    times = {hold.until for hold in holds if hold.until and hold.kind in _ENDS_IN_WORK}
+    times = {hold.until for hold in holds if hold.until and hold.kind in ENDS_IN_WORK}
     times |= {*next_pings(fleet, tx).values(), *planned_pings(fleet, tx, tx.now + _HORIZON)}
     times |= set(_cron_times(fleet, tx.now))
     return sorted(at for at in times if at <= tx.now + _HORIZON)

@@ -13,7 +13,7 @@ from shiftboss.accounts.capacity import missing_clis
 from shiftboss.accounts.gauges import Gauge, all_gauges
 from shiftboss.accounts.homes import heal, is_managed, usual_home
 from shiftboss.accounts.identities import twins, verify
-from shiftboss.accounts.logins import has_own_login, login_fix
+from shiftboss.accounts.logins import credential_variables, has_own_login, login_fix
 from shiftboss.accounts.probing import FRESH_FOR_WORK, probe_all
 from shiftboss.accounts.recommendation import recommended
 from shiftboss.actions.registry import OPERATOR, Caller, Nothing, action
@@ -186,7 +186,7 @@ def hand_over(fleet: Fleet, caller: Caller, params: Use) -> Handover:
     )
     if account.machine:
         raise Unavailable(f"The login of {account.name} is on {account.machine}. Start its CLI there.")
-    if params.purpose == "login" and (account.pass_env or not has_own_login(account)):
+    if params.purpose == "login" and (credential_variables(account) or not has_own_login(account)):
         raise InvalidInput(
             f"{account.name} has no login of its own for Shiftboss to change. {login_fix(account)}"
         )

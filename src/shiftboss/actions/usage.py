@@ -22,7 +22,7 @@ from shiftboss.model.values import Instant, RunId, ThreadId, Value
 from shiftboss.providers.billing import billing_of
 from shiftboss.store.tables.accounts import readings
 
-_WAIT_FOR_A_READING = 3
+_WAIT_FOR_A_READING = 6
 
 
 class Look(Value):

@@ -12,8 +12,8 @@ from shiftboss.providers.usage import METERS
 def environment_as(login: Login) -> dict[str, str]:
     """The operator's environment, without whatever in it would sign in or bill as someone else."""
     provider, meter = PROVIDERS[login.provider], METERS[login.provider]
-    # Codex itself ignores OPENAI_API_KEY, and the operator's project may need it.
-    foreign = {*meter.key_variables, *meter.token_variables} - {"OPENAI_API_KEY"}
+    # The operator's project may need a key that the CLI ignores.
+    foreign = {*meter.key_variables, *meter.token_variables} - set(meter.ignored_variables)
     # Inside another account's session, the variable names that account's home and not the operator's usual one.
     if Path(os.environ.get(provider.home_variable, "/")).is_relative_to(Home.locate().root):
         foreign.add(provider.home_variable)

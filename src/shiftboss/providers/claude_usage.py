@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from shiftboss.model.errors import Unavailable
-from shiftboss.model.files import write_atomically
 from shiftboss.model.runs import Billing, Window
 from shiftboss.model.specs import Login
 from shiftboss.model.usage import Identity, Reading
 from shiftboss.providers import PROVIDERS
+from shiftboss.providers.claude_servers import bring_servers
 from shiftboss.providers.claude_stream import window_kind
 from shiftboss.providers.json_lines import exchange
 from shiftboss.providers.meter import Meter
@@ -65,18 +66,8 @@ class ClaudeMeter(Meter):
         except (ValueError, KeyError, TypeError):
             return Identity(logged_in=None)
 
-    def sharing_arguments(self, login: Login) -> list[str]:
-        # The usual home's MCP servers are in the same file as its identity.
-        claude = PROVIDERS["claude"]
-        home = claude.home(login)
-        own, file = claude.servers_in(home), home / "shiftboss-mcp.json"
-        if missing := {
-            name: server for name, server in claude.mcp_definitions(login).items() if name not in own
-        }:
-            write_atomically(file, json.dumps({"mcpServers": missing}))
-            return [f"--mcp-config={file}"]
-        file.unlink(missing_ok=True)
-        return []
+    def share_settings(self, home: Path, usual: Path) -> None:
+        bring_servers(PROVIDERS["claude"].servers_in(usual), home)
 
     def _billing(self, login: Login, facts: dict[str, Any], plan: str | None) -> Billing | None:
         environment = PROVIDERS["claude"].environment(login)

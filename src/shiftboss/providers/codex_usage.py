@@ -20,6 +20,7 @@ _CODEX = Codex()
 
 class CodexMeter(Meter):
     key_variables = ("CODEX_API_KEY", "OPENAI_API_KEY")
+    ignored_variables = ("OPENAI_API_KEY",)
     token_variables = ("CODEX_ACCESS_TOKEN",)
     shared_entries = (
         *("config.toml", "AGENTS.md", "rules", "skills", "prompts"),

@@ -1,6 +1,7 @@
 """What accounts need from a provider: its usage, who is logged in, and what a home may share."""
 
 from abc import ABC, abstractmethod
+from pathlib import Path
 
 from shiftboss.model.runs import Billing
 from shiftboss.model.specs import Login
@@ -10,6 +11,8 @@ from shiftboss.model.usage import Identity, Reading
 class Meter(ABC):
     # A CLI that is handed one of these pays per token. The first is the usual one.
     key_variables: tuple[str, ...] = ()
+    # Keys among those that only count if the CLI's own settings name them.
+    ignored_variables: tuple[str, ...] = ()
     # These replace the home's login with another subscription's.
     token_variables: tuple[str, ...] = ()
     # Entries of the usual home that every account sees. An allow-list, so a new secret is never among them.
@@ -34,6 +37,6 @@ class Meter(ABC):
     def billing_source(self, login: Login) -> Billing | None:
         return self.identify(login).billing
 
-    def sharing_arguments(self, login: Login) -> list[str]:
-        """For the operator's own use of the CLI: what brings along settings that no link can share."""
-        return []
+    def share_settings(self, home: Path, usual: Path) -> None:
+        """For the operator's own use of the CLI: bring along the settings that no link can share."""
+        return
