@@ -33,7 +33,7 @@ class EntryView(Value):
 
 class Page(Where):
     offset: int = Field(0, ge=0)
-    limit: int | None = Field(None, ge=1)
+    limit: int = Field(200, ge=1)
 
 
 class Entries(Written):
@@ -77,7 +77,7 @@ def list_entries(fleet: Fleet, caller: Caller, params: Page) -> Entries:
     """The queue, in working order. An entry stays in it until its work is delivered or turned down."""
     desk = open_desk(fleet, caller, params)
     desk.catch_up()
-    views, total = _views(desk, slice(params.offset, params.limit and params.offset + params.limit))
+    views, total = _views(desk, slice(params.offset, params.offset + params.limit))
     return Entries.model_validate({"entries": views, "total": total, **outcome(desk)})
 
 

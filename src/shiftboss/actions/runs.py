@@ -19,7 +19,7 @@ from shiftboss.runner.transcript import read_events
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.work import runs, threads
 
-_PAGE_BYTES = 2_000_000
+_PAGE_BYTES = 256_000
 RUNS_WITH_TITLES = sa.select(runs, threads.c.title).join(threads)
 
 

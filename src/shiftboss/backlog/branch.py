@@ -51,6 +51,7 @@ class Branch:
         # Why the last contact with origin failed.
         self.trouble: Unshared | None = None
         self._on_origin: str | None = None
+        self._is_aside = False
         self._latest = Snapshot(repository, None)
         # A reader that saw our commit before we have noted what it holds would ask git for all of that.
         self._committing = threading.Lock()
@@ -75,12 +76,13 @@ class Branch:
     def fingerprint(self) -> object:
         """Changes when the tip may have, or the branch may have come free. It starts no process."""
         prints = self.repository.fingerprint(BRANCH_REF, ASIDE_REF)
-        return prints, self.repository.head_fingerprints() if any(prints[1:]) else None
+        return prints, self.repository.head_fingerprints() if self._is_aside else None
 
     def snapshot(self) -> Snapshot:
         with self._committing:
             tips = self.repository.tips(*self._refs())
-            if self.mode != "guest" and ASIDE_REF not in tips:
+            self._is_aside = ASIDE_REF in tips
+            if self.mode != "guest" and not self._is_aside:
                 return self._at(tips.get(BRANCH_REF))
         with self._turn():
             return self._at(self._settle())

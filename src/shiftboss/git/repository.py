@@ -41,6 +41,7 @@ class Repository:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.git = Git(path)
+        self._ref_files: dict[tuple[str, ...], list[Path]] = {}
 
     @classmethod
     def around(cls, directory: Path) -> "Repository":
@@ -92,9 +93,11 @@ class Repository:
 
     def fingerprint(self, *refs: str) -> list[object]:
         """Changes when one of these refs may have."""
-        directory = str(self.git_directory)
-        names = (*refs, "packed-refs", "reftable/tables.list")
-        return [fingerprint(Path(f"{directory}/{name}")) for name in names]
+        if refs not in self._ref_files:
+            table = "reftable/tables.list" if (self.git_directory / "reftable").exists() else "packed-refs"
+            self._ref_files[refs] = [self.git_directory / name for name in (*refs, table)]
+        # This runs on every tick, and a `stat` that raises costs several times what `access` does.
+        return [fingerprint(file) if os.access(file, os.F_OK) else None for file in self._ref_files[refs]]
 
     def head_fingerprints(self) -> list[object]:
         return [fingerprint(folder / "HEAD") for folder in self._worktree_folders()]

@@ -16,7 +16,7 @@ def command() -> None:
 
 
 @cli_command(command, "list")
-@click.option("-n", "--limit", type=int, help="Default: all.")
+@click.option("-n", "--limit", type=int, default=1_000_000, help="Default: all.")
 @project_option
 def list_entries(**wanted: Any) -> Data:
     """The queue, in working order."""

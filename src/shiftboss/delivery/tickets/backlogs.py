@@ -64,6 +64,10 @@ def remembered(fleet: Fleet, project: str) -> Remembered:
     return projects.get(project) or projects.setdefault(project, Remembered())
 
 
+def with_deliveries(fleet: Fleet) -> list[str]:
+    return [name for name, memory in list(fleet.memory(_Projects).items()) if memory.delivered]
+
+
 def thread_key(project: str, entry_key: str) -> str:
     return f"{KIND}:{project}:{entry_key}"
 

@@ -45,8 +45,18 @@ class _Work(NamedTuple):
 class TicketKind:
     name = KIND
 
+    def __init__(self) -> None:
+        self._workers: tuple[Config | None, dict[str | None, list[Agent]]] = (None, {})
+
     def agents(self, config: Config, thread: Row) -> Sequence[Agent]:
-        return [a for a in config.agents.values() if a.project == thread.project and a.works_queue]
+        """Admission asks this for every wake, so the agents are sorted by project once for each config."""
+        known, workers = self._workers
+        if known is not config:
+            workers = {}
+            for agent in (agent for agent in config.agents.values() if agent.works_queue):
+                workers.setdefault(agent.project, []).append(agent)
+            self._workers = (config, workers)
+        return workers.get(thread.project, ())
 
     def prepare(self, fleet: Fleet, thread: Row, agent: Agent) -> Brief:
         project = project_named(fleet, thread.project)

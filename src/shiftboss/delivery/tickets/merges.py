@@ -8,7 +8,7 @@ from shiftboss.backlog import tickets
 from shiftboss.backlog.document import Document
 from shiftboss.backlog.snapshot import Snapshot
 from shiftboss.config.project import Project
-from shiftboss.delivery.tickets.backlogs import branch_of, known_branch, remembered
+from shiftboss.delivery.tickets.backlogs import branch_of, known_branch, remembered, with_deliveries
 from shiftboss.delivery.tickets.index import index_of
 from shiftboss.delivery.tickets.readiness import COLUMNS, Readiness
 from shiftboss.delivery.tickets.sync import change_backlog
@@ -38,7 +38,8 @@ class _Lookouts(dict[str, _Lookout]):
 
 def default_branches(fleet: Fleet) -> dict[str, object]:
     """A watch. It costs nothing for a project with nothing delivered."""
-    return {name: _view(fleet, project) for name, project in fleet.config.projects.items()}
+    projects = fleet.config.projects
+    return {name: _view(fleet, projects[name]) for name in with_deliveries(fleet) if name in projects}
 
 
 def close_merged_tickets(fleet: Fleet) -> float | None:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
@@ -17,6 +16,7 @@ from shiftboss.delivery.tickets.backlogs import (
     branch_of,
     entry_key,
     holder_name,
+    known_branch,
     remembered,
     thread_key,
 )
@@ -58,11 +58,13 @@ def change_backlog(
 
 
 def backlog_fingerprints(fleet: Fleet) -> dict[str, object]:
-    prints: dict[str, object] = dict.fromkeys(fleet.config.projects, "missing")
+    prints: dict[str, object] = {}
     for name, project in fleet.config.projects.items():
-        with suppress(Refusal):
-            branch = branch_of(fleet, project)
+        try:
+            branch = known_branch(fleet, project) or branch_of(fleet, project)
             prints[name] = (branch, branch.fingerprint())
+        except Refusal:
+            prints[name] = "missing"
     return prints
 
 
