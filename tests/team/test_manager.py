@@ -153,3 +153,10 @@ def test_a_roster_change_that_is_invalid_or_out_of_bounds_gets_no_gate(world, ma
     ):
         assert cause in refused(world, "roster.propose", caller=manager, changes=changes, reason="Why not")
     assert world.gates() == []
+
+
+def test_a_value_that_would_not_be_written_as_it_was_shown_is_refused(world):
+    world.call("team.appoint")
+    asked = {"changes": {"agents.manager.orders": "a\ud800"}, "reason": "Why not"}
+
+    assert "half of a character" in refused(world, "roster.propose", caller=run_of(world, "manager"), **asked)
