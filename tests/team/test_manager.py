@@ -1,8 +1,9 @@
 import pytest
 
+from shiftboss.model.clock import DAY
 from shiftboss.store.tables.proposals import proposals
 from tests.support.repos import git
-from tests.team.support import refused, run_of, tool, tool_answers, tools_of
+from tests.team.support import past_run, refused, run_of, tool, tool_answers, tools_of
 
 TICKETS = [
     {"title": "Use the parser", "body": "Call it from main.", "after": ["parser"]},
@@ -160,3 +161,14 @@ def test_a_value_that_would_not_be_written_as_it_was_shown_is_refused(world):
     asked = {"changes": {"agents.manager.orders": "a\ud800"}, "reason": "Why not"}
 
     assert "half of a character" in refused(world, "roster.propose", caller=run_of(world, "manager"), **asked)
+
+
+def test_progress_shows_the_newest_of_the_weeks_threads_and_counts_the_rest(any_database, world):
+    world.project()
+    past_run(world, "site-worker", at=world.clock.now - 8 * DAY)
+    for number in range(12):
+        past_run(world, "site-worker", summary=f"No. {number}")
+
+    (site,) = world.call("team.progress")["projects"]
+    assert [line.rpartition(" ")[2] for line in site["lastWeek"]] == [str(n) for n in range(11, 1, -1)]
+    assert site["leftOff"] == 2

@@ -118,12 +118,13 @@ def progress(fleet: Fleet, caller: Caller, params: Scope) -> Progress:
         holds, projects = list(explanations(fleet, tx)), []
         for project in chosen:
             held = [f"{h.subject} {h.title or ''}: {h.reason}" for h in holds if h.project == project.name]
-            lists = {"open_tickets": titles[project.name], "held": held, "last_week": _work(tx, project.name)}
+            work, more_work = _work(tx, project.name, most)
+            lists = {"open_tickets": titles[project.name], "held": held, "last_week": work}
             projects.append(
                 ProjectProgress(
                     name=project.name,
                     settings=project.model_dump(mode="json", include=_PROJECT_KEYS, exclude_none=True),
-                    left_off=sum(len(lines[most:]) for lines in lists.values()),
+                    left_off=more_work + sum(len(lines[most:]) for lines in lists.values()),
                     **{name: lines[:most] for name, lines in lists.items()},
                 )
             )
@@ -173,13 +174,22 @@ def propose_roster(fleet: Fleet, caller: Caller, params: RosterProposal) -> Wait
     return Waiting(gate=gate.id)
 
 
-def _work(tx: Tx, project: str) -> list[str]:
-    """The last word on each thread that ran."""
-    recent = (runs.c.project == project, runs.c.started_at > tx.now - 7 * DAY)
-    last = sa.select(sa.func.max(runs.c.id)).where(*recent).group_by(runs.c.thread_id)
-    query = sa.select(*runs.c["agent", "status", "summary"], *threads.c["id", "title", "state", "reason"])
-    rows = tx.all(query.join(threads).where(runs.c.id.in_(last)).order_by(runs.c.id.desc()).limit(200))
-    return [
+def _work(tx: Tx, project: str, most: int) -> tuple[list[str], int]:
+    """The last word on the threads that ran lately, and how many more there are."""
+    week = (
+        sa.select(runs.c.id).where(runs.c.started_at > tx.now - 7 * DAY).order_by(runs.c.started_at).limit(1)
+    )
+    # By id, so that the index on a project's runs finds the week.
+    recent = (runs.c.project == project, runs.c.id >= week.correlate(None).scalar_subquery())
+    last = sa.select(sa.func.max(runs.c.id).label("id"), sa.func.count().over().label("total")).where(*recent)
+    newest = last.group_by(runs.c.thread_id).order_by(sa.desc("id")).limit(most).subquery()
+    query = sa.select(
+        *runs.c["agent", "status", "summary"], *threads.c["id", "title", "reason"], newest.c.total
+    )
+    joined = query.join_from(newest, runs, runs.c.id == newest.c.id).join(threads)
+    rows = tx.all(joined.order_by(runs.c.id.desc()))
+    lines = [
         f"t{row.id} {row.title} ({row.agent}; {row.reason or row.status}): {first_line(row.summary or '', 200)}"
         for row in rows
     ]
+    return lines, rows[0].total - len(rows) if rows else 0

@@ -98,6 +98,7 @@ def _of_agent(name: str, rows: Sequence[Row]) -> AgentDigest:
 
 
 def _happenings(tx: Tx, since: float, wanted: sa.ColumnElement[bool]) -> tuple[list[Happening], int]:
-    latest = feed.select().where(feed.c.at >= since, wanted).order_by(feed.c.id.desc()).limit(_MOST_EVENTS)
-    total = tx.scalar(sa.select(sa.func.count()).where(feed.c.at >= since, wanted))
-    return [Happening.model_validate(row) for row in reversed(tx.all(latest))], total
+    counted = sa.select(*feed.c["at", "headline", "project"], sa.func.count().over().label("total"))
+    newest_first = counted.where(feed.c.at >= since, wanted).order_by(feed.c.at.desc(), feed.c.id.desc())
+    latest = tx.all(newest_first.limit(_MOST_EVENTS))
+    return [Happening.model_validate(row) for row in reversed(latest)], latest[0].total if latest else 0
