@@ -34,6 +34,7 @@ threads = table(
     partial_index("one_open_thread_per_key", "key", where="state != 'closed'", unique=True),
     sa.Index(None, "state", "kind", "project"),
     sa.Index(None, "key"),
+    sa.Index(None, "reason", "updated_at"),
 )
 
 wakes = table(
