@@ -36,6 +36,7 @@ put /pulls/{pull_number}/merge
 get /pulls/{pull_number}/reviews
 post /pulls/{pull_number}/reviews
 get /releases
+get /rules/branches/{branch}
 """
 PROSE = {"description", "summary", "title", "example", "examples", "externalDocs", "tags", "operationId"}
 TARGET = Path(__file__).resolve().parents[1] / "tests/github/openapi"

@@ -83,6 +83,8 @@ def _filled(schema, facts=...):
     if "orNull" in schema:
         return None if facts in (..., None) else _filled(schema["orNull"], facts)
     if choices := schema.get("oneOf") or schema.get("anyOf"):
+        if "allOf" in choices[0]:
+            return facts
         objects = [each for each in choices if "properties" in _resolved(each)]
         return _filled((objects if isinstance(facts, dict) else choices)[0], facts)
     if schema.get("type") == "array":

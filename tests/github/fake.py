@@ -58,6 +58,8 @@ class FakeRepository:
         )
         self.permissions = {VIEWER: "admin", "maintainer": "write", "member": "read"}
         self.releases, self.protected, self.allows = [], False, {"squash", "merge"}
+        # Rules of a ruleset; a `mergeable_state` to give instead of the true one; routes closed to the token.
+        self.rules, self.merge_state, self.forbidden = [], None, ()
         # Each takes a commit.
         self.jobs = self.statuses = self.workflows = lambda commit: []
         self._jobs, self._conflicts = {}, {}
@@ -106,6 +108,11 @@ class FakeRepository:
         )
         git(self.bare, "fast-import", "--quiet", input=script)
         return self.tip(branch)
+
+    def transfer(self, name):
+        """The old name goes on working, as GitHub's redirects make it."""
+        self.hub.repositories[name] = self
+        self.name, self.url = name, f"{self.hub.url}/{name}"
 
     def merge(self, number):
         item = self.items[number]
@@ -162,6 +169,8 @@ class FakeRepository:
                 return 200, {"permission": self.permissions.get(at["username"], "none")}
             case "GET", ["git", *_]:
                 return 200, {"object": {"sha": self.tip(at["ref"].removeprefix("heads/"))}}
+            case "GET", ["rules", *_]:
+                return 200, self.rules
             case "GET", ["releases"]:
                 return 200, self.releases[::-1]
             case "GET", ["compare", _]:
@@ -270,7 +279,9 @@ class FakeRepository:
         state = (
             "dirty" if conflicts else "draft" if item["draft"] else "blocked" if self.protected else "clean"
         )
-        merging = {"merged": bool(item["merged"]), "mergeable": not conflicts, "mergeable_state": state}
+        state = self.merge_state or state
+        mergeable = None if state == "unknown" else not conflicts
+        merging = {"merged": bool(item["merged"]), "mergeable": mergeable, "mergeable_state": state}
         return (
             self._pull_outline(item)
             | merging
@@ -317,7 +328,7 @@ class FakeRepository:
     def _create_pull(self, title, body, head, base, draft):
         owner, _, branch = head.partition(":")
         source = self.hub.repositories[f"{owner}/{self.name.partition('/')[2]}"]
-        if branch not in source.tips() or base not in self.tips():
+        if not source.name.startswith(f"{owner}/") or branch not in source.tips() or base not in self.tips():
             raise Refused(422, "Validation Failed")
         if self._listed(self.pulls, {"state": "open", "head": head}):
             raise Refused(422, f"A pull request already exists for {head}.")
@@ -334,6 +345,7 @@ class FakeRepository:
             or self._merge_facts(number)[0]
         ):
             raise Refused(405, "Pull Request is not mergeable")
+        item["method"] = merge_method
         return self.merge(number)
 
 
@@ -422,6 +434,8 @@ class FakeGitHub:
         at, route = operation.arguments, operation.route[1].removeprefix("/repos/{owner}/{repo}")
         if not (repository := self.repositories.get(f"{at['owner']}/{at['repo']}")):
             raise Refused(404, "Not Found")
+        if route.endswith(repository.forbidden):
+            raise Refused(403, "Resource not accessible by personal access token")
         if headers["Accept"].endswith(".diff"):
             return 200, {"Content-Type": "text/plain"}, repository.diff(int(at["pull_number"]))
         try:

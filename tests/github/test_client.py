@@ -112,6 +112,7 @@ def workflow(status="completed", conclusion=None, **more):
         ([job()], ["error"], [], "red"),
         ([job(conclusion="timed_out"), job("b", "cancelled")], [], [], "red"),
         ([job()], [], [workflow("in_progress")], "pending"),
+        ([job(), job("lint", "neutral")], [], [workflow(conclusion="failure")], "red"),
         ([], [], [workflow(conclusion="action_required")], "awaiting"),
         ([], [], [workflow(conclusion="startup_failure")], "blocked"),
         ([job(conclusion="cancelled")], [], [], "blocked"),

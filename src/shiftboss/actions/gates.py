@@ -48,7 +48,7 @@ class GateView(Value):
     decided_by: str | None
     # Why it came back after an approval.
     failure: str | None
-    # Of all the thread's runs. Null if any of them is unknown.
+    # Of all the thread's runs. Null if any of them is unknown, or no run made this.
     cost_usd: float | None
     tokens: int | None
     created_at: Instant
@@ -260,8 +260,8 @@ def gate_view(tx: Tx, gate: Row) -> GateView:
             "failure": gate.failure,
             "base": gate.payload.get("base"),
             "check": check,
-            "cost_usd": None if None in costs else round(sum(costs), 6),
-            "tokens": None if None in tokens else sum(tokens),
+            "cost_usd": None if not spent or None in costs else round(sum(costs), 6),
+            "tokens": None if not spent or None in tokens else sum(tokens),
             "created_at": gate.created_at,
         }
     )

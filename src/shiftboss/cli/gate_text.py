@@ -18,6 +18,8 @@ def check_summary(gate: Data) -> str:
 
 
 def cost_summary(gate: Data) -> str:
+    if not gate["run"]:
+        return "-"
     return (
         dollars(gate["costUsd"])
         if gate["costUsd"] is not None or not gate["tokens"]

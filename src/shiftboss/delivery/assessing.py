@@ -1,5 +1,6 @@
 """Assess each checked commit: its destination, its risk, its secrets, and how it sits on a base that moved."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from shiftboss.delivery.changes import changed_files, paths_in_history, secrets_
 from shiftboss.delivery.checks import check_commit
 from shiftboss.delivery.destination import Route, addressed, route_of, target_of
 from shiftboss.delivery.merging import catch_up_note, is_ancestor, trial_merge
-from shiftboss.delivery.proposals import GRANT, record, unmerged_parent
+from shiftboss.delivery.proposals import GRANT, proposals_of, record, unmerged_parent
 from shiftboss.delivery.risk import raised, risk_of
 from shiftboss.delivery.second_opinion import ask_for_opinion
 from shiftboss.fleet.core import Fleet
@@ -33,6 +34,9 @@ from shiftboss.store.tables.work import threads
 MAX_CONFLICT_ROUNDS = 3
 _LOOK_AT_BASE_EVERY = 5 * MINUTE
 _LOG_KEPT = 6_000
+_SKIPS_CI = re.compile(
+    r"\[(skip[ -](ci|actions)|(ci|actions)[ -]skip|no ci)\]|skip-checks: ?true", re.IGNORECASE
+)
 
 
 @dataclass
@@ -130,9 +134,11 @@ def _assess(
     with fleet.store.read() as tx:
         stands_on = tx.get(threads, proposal.thread_id).data.get("on")
         parent = unmerged_parent(tx, proposal.thread_id)
+        rejected = proposals_of(tx, proposal.thread_id, "rejected")
     pushes = payload["delivery"] != "branch"
-    # What a push carries besides is judged too, unless it has had a gate of its own.
-    published = fork_point if pushes and base != stands_on else base
+    # What a push carries besides is judged too, unless it has had a gate of its own for a push.
+    kept_here = parent and (parent.payload.get("delivery") == "branch" or "applied" in (parent.result or {}))
+    published = fork_point if pushes and (base != stands_on or kept_here) else base
     secrets = secrets_in_history(mirror, published, commit)
     description = f"{payload.get('title', '')}\n{payload.get('body', '')}"
     secrets += [FoundSecret(kind=kind, path=None, line=line) for kind, line in find_secrets(description)]
@@ -150,6 +156,10 @@ def _assess(
     ):
         below = f"Builds on {count(carried, 'commit')} that {target.name} lacks, which a push publishes too"
         assessment.risk = raised(assessment.risk or Risk(), "elevated", below)
+    for old in rejected:
+        if "commit" in old.payload and is_ancestor(mirror, old.payload["commit"], commit):
+            again = f"Includes the commit that you rejected at g{old.id}"
+            assessment.risk = raised(assessment.risk or Risk(), "high", again)
     # A branch that was started elsewhere on purpose need not fit the default branch.
     meant_for_target = base == fork_point or "repository" in payload
     if fork_point not in (target.commit, commit) and meant_for_target and not (parent and base == stands_on):
@@ -175,6 +185,8 @@ def _risk(mirror: Mirror, project: Project, published: str, commit: str, secrets
     risk = risk_of(paths | paths_in_history(mirror, published, commit), project)
     if secrets:
         risk = raised(risk, "high", f"Holds what looks like a secret: {secrets[0]}")
+    if _SKIPS_CI.search(mirror.git("log", "--format=%B", commit, f"^{published}", "--")):
+        risk = raised(risk, "high", "A commit's message tells CI not to run")
     # Either can make a harmless path stand for any other.
     if links := [file.path for file in files if file.symlink is not None or file.submodule]:
         risk = raised(risk, "high", f"Changes a symbolic link or a submodule: {', '.join(links[:3])}")

@@ -58,6 +58,14 @@ def standing_approval(tx: Tx, project: Project | None, proposal: Row) -> tuple[s
     return "policy", None
 
 
+def is_paused(tx: Tx, proposal: Row) -> bool:
+    """Whoever pauses the fleet expects it to stop merging, too."""
+    subjects = (FLEET, f"project:{proposal.project}", f"agent:{proposal.agent}")
+    return bool(
+        tx.first(obstacles.select().filter_by(kind="paused").where(obstacles.c.subject.in_(subjects)))
+    )
+
+
 def present(fleet: Fleet, proposal_id: int, **columns: Any) -> None:
     """Approve an assessed proposal, or else open its gate. One that is approved is never seen open."""
     try:
@@ -74,7 +82,7 @@ def approve_open_gates(fleet: Fleet) -> None:
     may_be_covered = (
         proposals.c.project.in_(with_policy)
         | proposals.c.grant_id.is_not(None)
-        | (proposals.c.class_name == "merge")
+        | proposals.c.class_name.in_(("merge", "ready_pr"))
     )
     candidates = proposals.select().where(proposals.c.state == "open", may_be_covered)
     with fleet.store.read() as tx:
@@ -101,11 +109,7 @@ def _present(fleet: Fleet, proposal_id: int, columns: dict[str, Any], *, may_app
 
 def _approve(fleet: Fleet, tx: Tx, gate: Row) -> bool:
     decider, reason = standing_approval(tx, fleet.config.projects.get(gate.project), gate)
-    subjects = (FLEET, f"project:{gate.project}", f"agent:{gate.agent}")
-    # Whoever pauses the fleet expects it to stop merging, too.
-    if not decider or tx.first(
-        obstacles.select().filter_by(kind="paused").where(obstacles.c.subject.in_(subjects))
-    ):
+    if not decider or is_paused(tx, gate):
         return False
     decide(fleet, tx, gate.id, "approved", decider, reason)
     return True

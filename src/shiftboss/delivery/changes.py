@@ -1,8 +1,10 @@
 """What commits change: which files, in which modes, and whether a secret is among it."""
 
 import re
+from collections.abc import Iterator
 
 from shiftboss.delivery.assessment import FoundSecret
+from shiftboss.git.large_files import pointers
 from shiftboss.git.mirror import Mirror
 from shiftboss.model.secrets import find_secrets
 from shiftboss.model.values import Value
@@ -10,6 +12,7 @@ from shiftboss.model.values import Value
 _SYMLINK, _SUBMODULE, _ABSENT = "120000", "160000", "000000"
 _STATUSES = {"A": "added", "D": "deleted", "R": "renamed"}
 _MAX_SECRETS = 50
+_LARGE_FILE_BYTES_SCANNED = 32 * 1024 * 1024
 
 
 class ChangedFile(Value):
@@ -57,14 +60,35 @@ def _changed_in(mirror: Mirror, folder: str, base: str, commit: str) -> list[Cha
 
 def paths_in_history(mirror: Mirror, published: str, commit: str) -> set[str]:
     """Also those that a later commit changed back, since a push carries every commit."""
-    listed = mirror.git.raw(
-        "log", "--format=", "--cc", "--name-only", "--no-renames", "-z", commit, f"^{published}", "--"
-    )
-    return set(listed.decode(errors="replace").split("\0")) - {""}
+    names = ("log", "--format=", "--cc", "--name-only", "--no-renames", "-z")
+    return {
+        folder + path
+        for folder, old, new in mirror.spans(published, commit)
+        for path in mirror.git.raw(*names, new, f"^{old}", "--").decode(errors="replace").split("\0")
+        if path
+    }
 
 
 def secrets_in_history(mirror: Mirror, published: str, commit: str) -> list[FoundSecret]:
-    """In the messages and added lines of every commit that a push would carry, binary files included."""
+    """In the messages and added lines of every commit that a push would carry, and of its submodules."""
+    spans = mirror.spans(published, commit)
+    found = [secret for span in spans for secret in _secrets_in_log(mirror, *span)]
+    return [*found, *_secrets_in_large_files(mirror, published, commit)][:_MAX_SECRETS]
+
+
+def _secrets_in_large_files(mirror: Mirror, published: str, commit: str) -> Iterator[FoundSecret]:
+    sizes = pointers(mirror.git, commit, f"^{published}") if mirror.large_files.exists() else {}
+    left = _LARGE_FILE_BYTES_SCANNED
+    for oid in sorted(sizes, key=sizes.__getitem__):
+        for file in mirror.large_files.glob(f"{oid[:2]}/*/{oid}"):
+            if (left := left - file.stat().st_size) < 0:
+                return
+            for kind, line in find_secrets(file.read_text("utf-8", "replace")):
+                yield FoundSecret(kind=kind, commit=commit, path=f"the LFS object {oid[:10]}", line=line)
+
+
+def _secrets_in_log(mirror: Mirror, folder: str, published: str, commit: str) -> list[FoundSecret]:
+    """Binary files included."""
     log = mirror.git.raw(
         *("-c", "core.quotePath=false", "log", "--format=commit %H%n%w(0,1,1)%B", "--unified=0", "--text"),
         *(
@@ -89,7 +113,7 @@ def secrets_in_history(mirror: Mirror, published: str, commit: str) -> list[Foun
         elif line.startswith("@@") and (hunk := re.match(r"@(@+) [-\d, ]+\+(\d+)", line)):
             marks, number = len(hunk[1]), int(hunk[2])
         elif not marks and line.startswith("+++ "):
-            path = line[4:].rstrip("\t").strip('"').removeprefix("b/")
+            path = folder + line[4:].rstrip("\t").strip('"').removeprefix("b/")
         elif path is None or (marks and line[:1] in " +" and "-" not in line[:marks]):
             if line.startswith("+" * marks):
                 texts.append(line[marks:])

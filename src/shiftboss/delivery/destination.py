@@ -21,7 +21,7 @@ from shiftboss.github.remotes import parse_remote
 from shiftboss.model.text import clip, first_line
 from shiftboss.store.database import Row
 from shiftboss.store.tables.proposals import proposals
-from shiftboss.store.tables.pulls import pulls
+from shiftboss.store.tables.pulls import imported_issues, pulls
 from shiftboss.store.tables.work import threads
 
 REMOTE_TIMEOUT = 20
@@ -101,15 +101,13 @@ def addressed(fleet: Fleet, project: Project, proposal: Row, route: Route, targe
         if proposal.class_name == "pr_maintain" and pull:
             earlier = tx.get(proposals, pull.proposal_id).payload
             same = {key: earlier[key] for key in (*_DESTINATION, "branch") if key in earlier}
-            return payload | same | {"number": pull.number}
+            return payload | same | {"number": pull.number, "remote": route.place.pushes_to}
     payload["delivery"], place = route.level, route.place
     if route.level == "branch":
         return {key: value for key, value in payload.items() if key not in ("title", "body")}
     wanted = payload["branch"].removeprefix("shiftboss/") if project.upstream else payload["branch"]
-    remote = parse_remote(place.remotes["origin"])
     payload["branch"] = _free_branch(fleet, project, proposal, wanted)
-    # Without the credentials that an address may hold.
-    payload["remote"] = f"{remote.host}/{remote.path}" if remote else place.remotes["origin"]
+    payload["remote"] = place.pushes_to
     if route.level == "push":
         return {key: value for key, value in payload.items() if key not in ("title", "body")}
     assert place.origin
@@ -117,10 +115,10 @@ def addressed(fleet: Fleet, project: Project, proposal: Row, route: Route, targe
     mirror = mirror_of(fleet, project.name)
     return {
         "title": _title(mirror, proposal),
-        "body": _description(proposal, thread, place, _template(mirror, target.commit)),
+        "body": _description(proposal, _closing(fleet, thread, place), _template(mirror, target.commit)),
         **payload,
         "repository": place.repository,
-        "source": f"{place.origin.partition('/')[0]}:{payload['branch']}",
+        "source": place.origin,
         "target": target.name.removeprefix(f"{project.upstream or 'origin'}/"),
         **(
             {"upstream": True, "draft": True}
@@ -172,8 +170,15 @@ def _template(mirror: Mirror, commit: str) -> str:
     )
 
 
-def _description(proposal: Row, thread: Row, place: Place, template: str) -> str:
-    issue = re.search(r"/([^/]+/[^/]+)/issues/(\d+)$", thread.data.get("issue") or "")
-    closes = issue and issue[1].lower() == (place.repository or "").lower() and f"Closes #{issue[2]}"
+def _closing(fleet: Fleet, thread: Row, place: Place) -> str:
+    if not (issue := re.search(r"/([^/]+/[^/]+)/issues/(\d+)$", url := thread.data.get("issue") or "")):
+        return ""
+    with fleet.store.read() as tx:
+        # Its address may have a newer name of the repository than the remote has.
+        imported = tx.find(imported_issues, project=thread.project, url=url)
+    return f"Closes #{issue[2]}" if imported or issue[1].lower() == (place.repository or "").lower() else ""
+
+
+def _description(proposal: Row, closes: str, template: str) -> str:
     parts = (proposal.summary, proposal.report, closes, template.replace("\r\n", "\n").strip())
     return clip("\n\n".join(dict.fromkeys(part for part in parts if part)), MAX_BODY)

@@ -8,15 +8,16 @@ from shiftboss.delivery.destination import REMOTE_TIMEOUT
 from shiftboss.delivery.forge.access import place_of, repo_named
 from shiftboss.delivery.forge.pulls import adopt, note_push
 from shiftboss.delivery.merging import is_ancestor
-from shiftboss.delivery.performing import Bounced, Obsolete, intent
+from shiftboss.delivery.performing import UNDECIDING, Bounced, NotYet, Obsolete, intent
+from shiftboss.delivery.proposals import UNDECIDED, proposals_of
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import mirror_of, project_named, repository_of
-from shiftboss.fleet.threads import finish
+from shiftboss.fleet.routines import conversations
+from shiftboss.fleet.threads import finish, live_run
 from shiftboss.git.command import GitError
 from shiftboss.git.handover import Handed, describe_handover, hand_over, handed_over_as, push_large_files
 from shiftboss.git.repository import Repository
 from shiftboss.github.client import Json
-from shiftboss.github.remotes import parse_remote
 from shiftboss.github.repo import Repo
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.proposals import proposals
@@ -51,6 +52,7 @@ class Implement:
 
     def perform(self, fleet: Fleet, proposal: Row) -> dict[str, Any]:
         payload, repository = proposal.payload, _repository(fleet, proposal)
+        _require_turn(fleet, proposal)
         handed = _hand_over(fleet, proposal)
         if "repository" in payload:
             pull = _open_pull(fleet, proposal, repo_named(fleet, payload["repository"]), handed.commit)
@@ -66,10 +68,19 @@ class Implement:
         return {"branch": branch, **handed.record()}
 
     def performed(self, fleet: Fleet, tx: Tx, proposal: Row) -> None:
+        # A conversation can go on while its commit waits to be approved or delivered.
+        later = [
+            p for p in proposals_of(tx, proposal.thread_id, *UNDECIDED, "approved") if "commit" in p.payload
+        ]
         if "number" in proposal.result:
             adopt(tx, proposal)
-        else:
-            finish(tx, tx.get(threads, proposal.thread_id), "delivered")
+            for each in later:
+                state = "checking" if each.state == "checking" else "assessing"
+                tx.update(proposals, each.id, class_name=Maintain.class_name, state=state, **UNDECIDING)
+            return
+        thread = tx.get(threads, proposal.thread_id)
+        if not later and not (thread.kind == conversations.KIND and live_run(tx, thread.id)):
+            finish(tx, thread, "delivered")
 
 
 class Maintain:
@@ -79,12 +90,13 @@ class Maintain:
         payload = proposal.payload
         if "number" not in payload:
             return f"Push {payload['commit'][:10]} to the thread's pull request"
-        pull = f"{payload['repository']}#{payload['number']}"
+        pull = f"{payload['repository']}#{payload['number']} on {payload['remote']}"
         return _sentence(
             fleet, proposal, [f"move {payload['branch']}, the branch of {pull}, to {payload['commit'][:10]}"]
         )
 
     def perform(self, fleet: Fleet, proposal: Row) -> dict[str, Any]:
+        _require_turn(fleet, proposal)
         with fleet.store.read() as tx:
             pull = tx.find(pulls, thread_id=proposal.thread_id, state="open")
         if not pull or repo_named(fleet, pull.repository).pull(pull.number)["state"] != "open":
@@ -107,6 +119,17 @@ class Maintain:
 
 def _repository(fleet: Fleet, proposal: Row) -> Repository:
     return repository_of(fleet, project_named(fleet, proposal.project))
+
+
+def _require_turn(fleet: Fleet, proposal: Row) -> None:
+    """A thread's commits go out in their order, so that an older one never replaces a newer."""
+    with fleet.store.read() as tx:
+        others = proposals_of(tx, proposal.thread_id, "approved", "performed")
+    for other in (each for each in others if "commit" in each.payload):
+        if other.state == "approved" and other.id < proposal.id:
+            raise NotYet(f"It is delivered after g{other.id}.")
+        if other.state == "performed" and other.id > proposal.id:
+            raise Obsolete(f"g{other.id}, which is newer, has been delivered.")
 
 
 def _sentence(fleet: Fleet, proposal: Row, steps: list[str]) -> str:
@@ -139,21 +162,23 @@ def _local_branch(repository: Repository, payload: dict[str, Any]) -> str:
 
 def _open_pull(fleet: Fleet, proposal: Row, repo: Repo, commit: str) -> Json:
     payload, tried_before = proposal.payload, bool(proposal.intent)
+    # GitHub follows a transferred repository in an address, but not in this.
+    owner = repo_named(fleet, payload["source"]).current_name().partition("/")[0]
+    head = f"{owner}:{payload['branch']}"
     # Before the push, which would otherwise bring back the branch of one that has been merged meanwhile.
-    for pull in repo.pulls("all", head=payload["source"]) if tried_before else ():
+    for pull in repo.pulls("all", head=head) if tried_before else ():
         if pull["head"]["sha"] == commit or pull["state"] == "open":
             return pull
     _push(fleet, proposal, commit, replaces=None)
     text = {"title": payload["title"], "body": payload["body"]}
-    return repo.open_pull(**text, head=payload["source"], base=payload["target"], draft=payload["draft"])
+    return repo.open_pull(**text, head=head, base=payload["target"], draft=payload["draft"])
 
 
 def _push(fleet: Fleet, proposal: Row, commit: str, *, replaces: str | None) -> None:
     """The branch moves only from where we left it, so nobody else's commit is ever overwritten."""
     project, payload = project_named(fleet, proposal.project), proposal.payload
     repository, ref = repository_of(fleet, project), f"refs/heads/{payload['branch']}"
-    address = place_of(fleet, project).remotes.get("origin", "")
-    if not replaces and payload["remote"] != ("/".join(parse_remote(address) or ()) or address):
+    if payload["remote"] != place_of(fleet, project).pushes_to:
         raise Bounced(f"origin is no longer {payload['remote']}.")
     intent(fleet, proposal, lambda: commit)
     try:

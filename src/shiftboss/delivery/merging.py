@@ -49,7 +49,9 @@ def trial_merge(mirror: Mirror, tip: str, commit: str) -> Merge | None:
     return Merge(merged, [])
 
 
-def catch_up_note(target: Base, conflicts: list[str]) -> str:
+def catch_up_note(target: Base, conflicts: list[str], first: str | None = None) -> str:
+    """`first` is a later commit of the work that it stands on."""
+    before = f"`git merge {first}`, which has changed the work below yours, and then " if first else ""
     trouble = (
         f"conflicts with yours in: {', '.join(conflicts[:20])}"
         if conflicts
@@ -57,6 +59,6 @@ def catch_up_note(target: Base, conflicts: list[str]) -> str:
     )
     return (
         f"{target.name} has moved, and {trouble}.\n"
-        f"Run `git merge {target.commit}` (your checkout has that commit), keep the intent of both sides, "
+        f"Run {before}`git merge {target.commit}` (your checkout has that commit), keep the intent of both sides, "
         "test the result and commit it."
     )

@@ -8,7 +8,7 @@ from shiftboss.delivery import (
     performing,
     second_opinion,
 )
-from shiftboss.delivery.forge import access, importing, pulls, sensors, watch, writes
+from shiftboss.delivery.forge import access, importing, merge, pulls, sensors, watch, writes
 from shiftboss.fleet.routines.sensors.protocol import register_sensor
 from shiftboss.fleet.seams import Parts
 
@@ -24,7 +24,7 @@ PARTS = Parts(
         writes.FileIssues(),
         writes.Review(),
         writes.MarkReady(),
-        writes.Merge(),
+        merge.Merge(),
         grants.Grant(),
     ],
     reconcilers=[
@@ -37,6 +37,7 @@ PARTS = Parts(
     ],
     signal_sources=[
         gate_signals.gate_signals,
+        performing.waiting_signals,
         pulls.pull_signals,
         access.trouble_signals,
         grants.refusal_signals,

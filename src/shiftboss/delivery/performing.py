@@ -1,18 +1,22 @@
 """Perform approved proposals. The approval is the recorded intent; a performer looks before it repeats."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from shiftboss.delivery.proposals import record
 from shiftboss.fleet.core import Fleet
 from shiftboss.github.errors import Declined, NotNow
+from shiftboss.model.clock import DAY
 from shiftboss.model.errors import Refusal, Unavailable
 from shiftboss.model.files import locked
+from shiftboss.model.signals import Signal
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.proposals import proposals
+
+UNDECIDING = {"decided_by": None, "decided_at": None, "reason": None}
 
 
 class Bounced(Refusal):
@@ -27,18 +31,38 @@ class NotYet(Unavailable):
     """It stays approved, and is tried again at the next poll."""
 
 
-class _Postponed(dict[int, float]):
+class _Wait(NamedTuple):
+    until: float = 0
+    # Unless GitHub is the cause, which has a signal of its own.
+    reason: str | None = None
+
+
+class _Postponed(dict[int, _Wait]):
     pass
 
 
 def perform_approved(fleet: Fleet) -> float | None:
     with fleet.store.read() as tx:
         approved = tx.all(sa.select(*proposals.c["id", "project"]).where(proposals.c.state == "approved"))
-    postponed = fleet.memory(_Postponed)
+    due = {each.id: fleet.memory(_Postponed).get(each.id, _Wait()).until for each in approved}
     for proposal in approved:
-        if postponed.get(proposal.id, 0) <= tx.now:
+        if due[proposal.id] <= tx.now:
             fleet.tasks.spawn(f"performing g{proposal.id}", _perform_or_postpone, fleet, proposal)
-    return min((until for each in approved if (until := postponed.get(each.id, 0)) > tx.now), default=None)
+    return min((until for until in due.values() if until > tx.now), default=None)
+
+
+def waiting_signals(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
+    for proposal_id, wait in fleet.memory(_Postponed).copy().items():
+        if wait.reason and (proposal := tx.find(proposals, id=proposal_id, state="approved")):
+            yield Signal(
+                kind="approved_waiting",
+                group="needs_you" if tx.now - proposal.decided_at > DAY else "watching",
+                subject=f"g{proposal.id}",
+                headline=f"{proposal.title}. {wait.reason}",
+                agent=proposal.agent,
+                project=proposal.project,
+                since=proposal.decided_at,
+            )
 
 
 def project_turn(fleet: Fleet, project: str | None) -> AbstractContextManager[int]:
@@ -83,9 +107,9 @@ def _perform_or_postpone(fleet: Fleet, approved: Row) -> None:
         perform(fleet, approved)
         postponed.pop(approved.id, None)
     except NotNow as wait:
-        postponed[approved.id] = wait.until
-    except NotYet:
-        postponed[approved.id] = fleet.clock() + fleet.config.github.poll_every
+        postponed[approved.id] = _Wait(wait.until)
+    except NotYet as wait:
+        postponed[approved.id] = _Wait(fleet.clock() + fleet.config.github.poll_every, str(wait))
 
 
 def _give_up(tx: Tx, proposal: Row, refusal: Refusal) -> Row:
@@ -93,7 +117,6 @@ def _give_up(tx: Tx, proposal: Row, refusal: Refusal) -> Row:
         tx.update(proposals, proposal.id, state="refused", failure=str(refusal))
         record(tx, proposal, "proposal.refused", f"Refused ({refusal})")
     else:
-        undecided = {"decided_by": None, "decided_at": None, "reason": None}
-        tx.update(proposals, proposal.id, state="assessing", failure=str(refusal), **undecided)
+        tx.update(proposals, proposal.id, state="assessing", failure=str(refusal), **UNDECIDING)
         record(tx, proposal, "proposal.failed", "Could not be performed", failure=str(refusal))
     return tx.get(proposals, proposal.id)

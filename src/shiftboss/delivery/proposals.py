@@ -81,20 +81,23 @@ def proposals_of(tx: Tx, thread_id: int, *states: str) -> Sequence[Row]:
     return tx.all(own.order_by(proposals.c.id))
 
 
-def unmerged_parent(tx: Tx, thread_id: int) -> Row | None:
-    """In a stack: the proposal whose commit this thread's work stands on, until that is merged."""
+def parent_of(tx: Tx, thread_id: int) -> Row | None:
+    """In a stack: the proposal whose commit this thread's work stands on."""
     thread = tx.get(threads, thread_id)
     if not (commit := thread.data.get("on")):
         return None
-    below = (
-        proposals.select()
-        .join(threads)
-        .where(proposals.c.project == thread.project, proposals.c.thread_id != thread_id)
-        .where(
-            proposals.c.payload["commit"].as_string() == commit, threads.c.reason.is_distinct_from("merged")
-        )
+    below = proposals.select().where(
+        proposals.c.project == thread.project,
+        proposals.c.thread_id != thread_id,
+        proposals.c.payload["commit"].as_string() == commit,
     )
-    return tx.first(below.order_by(proposals.c.id.desc()))
+    # A run that changes nothing proposes the same commit again.
+    return tx.first(below.order_by(proposals.c.state != "performed", proposals.c.id.desc()))
+
+
+def unmerged_parent(tx: Tx, thread_id: int) -> Row | None:
+    parent = parent_of(tx, thread_id)
+    return parent if parent and tx.get(threads, parent.thread_id).reason != "merged" else None
 
 
 def grant_of(tx: Tx, run: Row) -> Row | None:

@@ -1,7 +1,9 @@
 """What CI says of one commit: check runs, commit statuses, and workflows that have not got as far as either."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from shiftboss.github.client import Json
@@ -27,9 +29,14 @@ _NEVER_RAN = re.compile(
     r"|exceeded the maximum execution time while awaiting a runner",
     re.IGNORECASE,
 )
+_UNREADABLE = "Use `gh auth login` or a classic token: this one may not read checks"
 _NO_RUNNER_AFTER = 2 * HOUR
 _STAMP = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 _LOG_BYTES_READ = 1_000_000
+
+
+class ChecksUnreadable(Declined):
+    """As with a fine-grained token on a private repository."""
 
 
 class Check(NamedTuple):
@@ -47,21 +54,29 @@ def overall(checks: Sequence[Check]) -> State:
 
 
 def read_checks(repo: Repo, commit: str, now: float) -> list[Check]:
+    """Raises `ChecksUnreadable` rather than take checks that it cannot see for none."""
+    try:
+        return _read_checks(repo, commit, now)
+    except Declined as refusal:
+        if refusal.status == 403 and "not accessible by" in str(refusal):
+            raise ChecksUnreadable(f"{_UNREADABLE} ({refusal})", 403) from None
+        raise
+
+
+def _read_checks(repo: Repo, commit: str, now: float) -> list[Check]:
     client, at = repo.client, f"{repo.path}/commits/{commit}"
     listed = client.get_if_present(f"{repo.path}/actions/runs", head_sha=commit, per_page=100)
     workflows, replaced = _latest_workflows(listed["workflow_runs"] if listed else [])
-    runs = [
-        run
-        for run in client.each(f"{at}/check-runs", "check_runs")
-        if (run.get("check_suite") or {}).get("id") not in replaced
-    ]
-    checks = [_of_run(repo, run, now) for run in runs]
-    checks += map(_of_status, client.each(f"{at}/status", "statuses"))
-    with_jobs = {(run.get("check_suite") or {}).get("id") for run in runs}
+    by_suite = defaultdict(list)
+    for run in client.each(f"{at}/check-runs", "check_runs"):
+        if (suite := (run.get("check_suite") or {}).get("id")) not in replaced:
+            by_suite[suite].append(_of_run(repo, run, now))
+    checks = [*chain(*by_suite.values()), *map(_of_status, client.each(f"{at}/status", "statuses"))]
     for workflow in workflows:
-        # One that is under way may have jobs still to come, however green the first ones are.
-        if workflow["status"] != "completed" or workflow.get("check_suite_id") not in with_jobs:
-            state, detail = _state_of(workflow, workflow.get("run_started_at") or workflow["created_at"], now)
+        state, detail = _state_of(workflow, workflow.get("run_started_at") or workflow["created_at"], now)
+        jobs = overall(by_suite.get(workflow.get("check_suite_id"), []))
+        # However green its jobs are, more may be to come, or it may have failed to make the next one.
+        if workflow["status"] != "completed" or jobs == "none" or jobs == "green" != state:
             checks.append(Check(workflow.get("name") or "workflow", state, detail, workflow["html_url"]))
     return checks
 

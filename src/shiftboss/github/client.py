@@ -230,6 +230,9 @@ class Client:
             if status == 429 or "rate limit" in message.lower():
                 raise self._back_off(limited, "rate_limit", first=MINUTE)
         self._wait, self._failures = None, 0
+        if status == 403:
+            # The operator may log in again with wider access.
+            self._token = None
         if status >= 400:
             raise Declined(f"GitHub answered {status} for {answer.url.path}: {message}", status)
 

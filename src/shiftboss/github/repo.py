@@ -5,7 +5,7 @@ from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
-from shiftboss.github.client import Client, Json
+from shiftboss.github.client import PAGE_SIZE, Client, Json
 
 _MARK_READY = (
     "mutation($id: ID!) { markPullRequestReadyForReview(input: {pullRequestId: $id}) { clientMutationId } }"
@@ -37,9 +37,27 @@ class Repo:
     def about(self) -> Json:
         return self._one("")
 
-    def merge_method(self) -> str:
+    def current_name(self) -> str:
+        """Another than `name` once it has been renamed or transferred."""
+        name: str = self.about()["full_name"]
+        return name
+
+    def rules(self, branch: str) -> list[Json]:
+        """Those of rulesets. Older servers and some plans have none to ask for."""
+        path = f"{self.path}/rules/branches/{quote(branch, safe='')}"
+        return self.client.get_if_present(path, per_page=PAGE_SIZE) or []
+
+    def merge_method(self, branch: str) -> str:
+        """The first that both the repository and the branch's rules allow."""
         about = self.about()
-        return next((method for method, flag in _MERGE_METHODS.items() if about.get(flag)), "squash")
+        # A token that may not see these settings gets none of them.
+        methods = [method for method, flag in _MERGE_METHODS.items() if about.get(flag) is not False]
+        for rule in self.rules(branch):
+            if rule["type"] == "required_linear_history":
+                methods = [method for method in methods if method != "merge"]
+            elif allowed := (rule.get("parameters") or {}).get("allowed_merge_methods"):
+                methods = [method for method in methods if method in allowed]
+        return next(iter(methods), "squash")
 
     def can_write(self, login: str) -> bool:
         """Asked outright: an author's association also calls someone who may only read a member."""

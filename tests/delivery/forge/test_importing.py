@@ -80,3 +80,16 @@ def test_text_from_people_without_write_access_queues_nothing_and_is_only_ever_q
     prompt = world.calls()[0]["prompt"]
     lines = [line for line in prompt.splitlines() if "EVIL" in line]
     assert len(lines) == 9 and all(line.startswith("> ") for line in lines) and secret not in prompt
+
+
+def test_renaming_the_repository_doubles_no_ticket_and_takes_none_out_of_the_queue(world, site):
+    site.open_issue("Fix dates", labels=["agent"])
+    world.settle()
+    site.transfer("acme/website")
+    poll(world, 2)
+    assert titles(world) == queued(world) == ["Fix dates"]
+
+    world.call("fleet.resume")
+    world.settle()
+    assert "Closes #1" in world.call("gates.show", gate="g1")["text"]
+    assert "acme/website/issues/1" in world.call("tickets.show", project="site", ticket="fix-dates")["text"]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from shiftboss.config.project import Project
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import repository_of
+from shiftboss.github.ci import ChecksUnreadable, read_checks
 from shiftboss.github.client import Client
 from shiftboss.github.errors import Declined, NotNow
 from shiftboss.github.remotes import parse_remote
@@ -26,6 +27,8 @@ class Place(NamedTuple):
     origin: str | None
     # Where the issues and pull requests are. For a fork, that is its upstream.
     repository: str | None
+    # Where `git push origin` goes, without the credentials that an address may hold.
+    pushes_to: str
 
     @property
     def is_fork(self) -> bool:
@@ -36,7 +39,7 @@ class _Clients(dict[str, Client]):
     pass
 
 
-class _Remotes(dict[str, tuple[object, dict[str, str]]]):
+class _Remotes(dict[str, tuple[object, dict[str, list[str]]]]):
     pass
 
 
@@ -48,14 +51,18 @@ def client_of(fleet: Fleet) -> Client:
 
 
 def place_of(fleet: Fleet, project: Project) -> Place:
-    remotes = _remotes_of(fleet, project)
+    settings = _remote_settings(fleet, project)
+    remotes = {key.removesuffix(".url"): urls[0] for key, urls in settings.items() if key.endswith(".url")}
+    pushed = settings.get("origin.pushurl") or settings.get("origin.url", [])
 
     def on_github(name: str) -> str | None:
         remote = parse_remote(remotes.get(name, ""))
         return remote.repository_on(fleet.config.github.host) if remote else None
 
     origin = project.github or on_github("origin")
-    return Place(remotes, origin, origin and (on_github(project.upstream) if project.upstream else origin))
+    repository = origin and (on_github(project.upstream) if project.upstream else origin)
+    pushes_to = " and ".join(dict.fromkeys("/".join(parse_remote(url) or [url]) for url in pushed))
+    return Place(remotes, origin, repository, pushes_to)
 
 
 def repo_named(fleet: Fleet, name: str) -> Repo:
@@ -105,7 +112,12 @@ def examine_github(fleet: Fleet) -> Iterator[Finding]:
         if not place.repository or project.delivery in ("branch", "push"):
             continue
         try:
-            about = repo_named(fleet, place.repository).about()
+            repo = repo_named(fleet, place.repository)
+            about = repo.about()
+            read_checks(repo, repo.tip(about["default_branch"]), fleet.clock())
+        except ChecksUnreadable as refusal:
+            yield Finding.of(name, "CI cannot be watched", str(refusal))
+            continue
         except (NotNow, Declined) as refusal:
             yield Finding(name=name, status="note", detail=str(refusal))
             continue
@@ -114,12 +126,13 @@ def examine_github(fleet: Fleet) -> Iterator[Finding]:
         yield Finding.of(name, f"Pull requests go to {place.repository}", fix)
 
 
-def _remotes_of(fleet: Fleet, project: Project) -> dict[str, str]:
+def _remote_settings(fleet: Fleet, project: Project) -> dict[str, list[str]]:
+    """Addresses by keys such as `origin.url`."""
     known, stamp = fleet.memory(_Remotes), fingerprint(Path(project.path, ".git/config"))
     if not stamp or known.get(project.path, (None,))[0] != stamp:
-        listed = repository_of(fleet, project).git.attempt(
-            "config", "-z", "--get-regexp", r"^remote\..*\.url$"
-        )
-        entries = (entry.partition("\n") for entry in (listed or "").split("\0") if entry)
-        known[project.path] = stamp, {key[len("remote.") : -len(".url")]: url for key, _, url in entries}
+        git, settings = repository_of(fleet, project).git, dict[str, list[str]]()
+        listed = git.attempt("config", "-z", "--get-regexp", r"^remote\..*\.(push)?url$")
+        for key, _, url in (entry.partition("\n") for entry in (listed or "").split("\0") if entry):
+            settings.setdefault(key.removeprefix("remote."), []).append(url)
+        known[project.path] = stamp, settings
     return known[project.path][1]

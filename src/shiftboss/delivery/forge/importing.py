@@ -2,12 +2,13 @@
 
 import re
 from contextlib import suppress
+from functools import cache
 from typing import Literal, NamedTuple
 
 from shiftboss.backlog import queue, tickets
 from shiftboss.backlog.snapshot import Snapshot
 from shiftboss.config.project import Project
-from shiftboss.delivery.forge.access import repo_of
+from shiftboss.delivery.forge.access import repo_named, repo_of
 from shiftboss.delivery.forge.remarks import quoted
 from shiftboss.delivery.tickets.backlogs import branch_of, today
 from shiftboss.delivery.tickets.index import index_of
@@ -15,6 +16,7 @@ from shiftboss.delivery.tickets.sync import change_backlog
 from shiftboss.fleet.core import Fleet
 from shiftboss.github.client import Json
 from shiftboss.github.errors import Declined, NotNow
+from shiftboss.github.references import parse_reference
 from shiftboss.github.repo import Repo, author_of, labels_of
 from shiftboss.model.secrets import redact
 from shiftboss.model.text import clip, count, first_line, plain
@@ -57,7 +59,10 @@ def _import(fleet: Fleet, project: Project, repo: Repo) -> None:
     listed = {issue["html_url"]: issue for issue in repo.issues(labels=project.import_label or "")}
     with fleet.store.read() as tx:
         known = {row.url: row for row in tx.all(imported_issues.select().filter_by(project=project.name))}
-    stale = [i for url, i in listed.items() if url not in known or known[url].updated_at != i["updated_at"]]
+    renamed = _renamed(fleet, repo, known, listed)
+    known = {renamed.get(url, url): row for url, row in known.items()}
+    followed = {(row.url, row.updated_at) for row in known.values()}
+    stale = [issue for url, issue in listed.items() if (url, issue["updated_at"]) not in followed]
     changed = {issue["html_url"]: issue for issue in stale[::-1][:ISSUES_PER_POLL]}
     gone = [row for url, row in known.items() if url not in listed][:ISSUES_PER_POLL]
     if not changed and not gone:
@@ -66,12 +71,18 @@ def _import(fleet: Fleet, project: Project, repo: Repo) -> None:
     fates = {row.url: fate for row in gone if (fate := _fate(repo, row, project.import_label or ""))}
     index = index_of(fleet, branch_of(fleet, project))
     with fleet.store.read() as tx:
-        paths = {row.issue: row.path for row in index.rows(tx, "path", "issue") if row.issue}
+        paths = {
+            renamed.get(row.issue, row.issue): row.path
+            for row in index.rows(tx, "path", "issue")
+            if row.issue
+        }
 
     def edit(snapshot: Snapshot) -> None:
         for url, ticket in wanted.items():
             if (path := paths.get(url)) and snapshot.read(path) is not None:
                 _follow(snapshot, path, ticket)
+                if url in renamed.values():
+                    tickets.edit(snapshot, path, fields={"Issue": url})
             # A ticket that was closed here stays closed, for as long as its issue stays open.
             elif url not in known:
                 _add(fleet, snapshot, url, ticket)
@@ -84,7 +95,8 @@ def _import(fleet: Fleet, project: Project, repo: Repo) -> None:
     change_backlog(fleet, project, f"import {count(len(wanted) + len(fates), 'issue')}", edit, automatic=True)
     with fleet.store.write() as tx:
         own = imported_issues.delete().where(imported_issues.c.project == project.name)
-        tx.change(own.where(imported_issues.c.url.in_([*changed, *fates])))
+        replaced = [known[url].url for url in (*changed, *fates) if url in known]
+        tx.change(own.where(imported_issues.c.url.in_(replaced)))
         for url, issue in changed.items():
             tx.insert(
                 imported_issues,
@@ -98,6 +110,21 @@ def _import(fleet: Fleet, project: Project, repo: Repo) -> None:
                 tx.record(
                     "issue.imported", f"Imported #{issue['number']}{held}", project=project.name, url=url
                 )
+
+
+def _renamed(fleet: Fleet, repo: Repo, known: dict[str, Row], listed: dict[str, Json]) -> dict[str, str]:
+    """The new address of each issue whose repository has been renamed or transferred."""
+
+    @cache
+    def is_this_one(name: str) -> bool:
+        try:
+            return repo_named(fleet, name).current_name() == repo.current_name()
+        except Declined:
+            return False
+
+    urls = {issue["number"]: url for url, issue in listed.items()}
+    moved = {old: urls[row.number] for old, row in known.items() if urls.get(row.number, old) != old}
+    return {old: new for old, new in moved.items() if is_this_one(parse_reference(old).repository or "")}
 
 
 def _fate(repo: Repo, row: Row, label: str) -> Literal["closed", "withdrawn"] | None:

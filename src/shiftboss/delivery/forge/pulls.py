@@ -7,8 +7,10 @@ import sqlalchemy as sa
 from shiftboss.delivery.proposals import UNDECIDED, proposals_of, supersede
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.threads import finish, live_run
+from shiftboss.model.clock import DAY
 from shiftboss.model.signals import Hold, Remedy, Signal
 from shiftboss.store.database import Row, Tx
+from shiftboss.store.tables.proposals import proposals
 from shiftboss.store.tables.pulls import pulls
 from shiftboss.store.tables.work import threads, wakes
 
@@ -17,6 +19,9 @@ _WAITS = {
     "changes_requested": "a reviewer has requested changes",
     "protected": "its branch protection is not met yet",
     "stacked": "the pull request that it stands on is not merged yet",
+    "stranded": "the work that it stands on was not merged as Shiftboss pushed it",
+    "draft": "someone has made it a draft",
+    "unstable": "GitHub counts a check that has not passed",
     "pending": "its CI is running",
     "awaiting": "its CI awaits a maintainer's approval",
 }
@@ -42,6 +47,23 @@ def adopt(tx: Tx, proposal: Row) -> None:
         pushed_at=tx.now,
     )
     tell(tx, pull, "opened", "Opened")
+
+
+def await_ci(tx: Tx, pull: Row) -> None:
+    """Some workflows start only when a draft is marked ready."""
+    tx.update(pulls, pull.id, ci="pending", ci_detail="", pushed_at=tx.now)
+
+
+def pull_of(tx: Tx, proposal: Row) -> Row | None:
+    about = {key: proposal.payload[key] for key in ("repository", "number")}
+    return tx.find(pulls, project=proposal.project, **about)
+
+
+def is_our_draft(tx: Tx, pull: Row) -> bool:
+    """We opened it as one and never marked it ready. Any other draft is somebody's way of saying wait."""
+    done = proposals_of(tx, pull.thread_id, "performed")
+    readied = any(each.class_name == "ready_pr" and each.payload["number"] == pull.number for each in done)
+    return not readied and any(each.class_name == "implement" and each.payload.get("draft") for each in done)
 
 
 def note_push(tx: Tx, proposal: Row) -> None:
@@ -100,7 +122,7 @@ def pull_signals(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
         name, busy = name_of(pull), is_busy(tx, pull)
         if pull.ci == "blocked" and pull.repository not in blocked:
             blocked.add(pull.repository)
-            headline = f"Get CI running again in {pull.repository}: {pull.ci_detail}"
+            headline = f"Get CI working again for {pull.repository}: {pull.ci_detail}"
             yield _signal(pull, "ci_infrastructure", headline, subject=pull.repository)
         elif pull.disowned:
             if pull.ci == "red":
@@ -116,6 +138,12 @@ def pull_signals(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
         elif pull.hindrance in ("conflict", "behind") and not busy:
             headline = f"{name} cannot be merged until it is brought up to date with its base"
             yield _signal(pull, "pull_conflict", headline, "reclaim", "disown")
+        elif pull.hindrance == "stranded" and not busy:
+            headline = f"Merge or close {name} yourself: {_WAITS['stranded']}"
+            yield _signal(pull, "pull_stranded", headline, "disown")
+        elif not busy and _is_overdue(tx, pull):
+            headline = f"{name} has waited a day to be merged: {_waiting_for(pull)}"
+            yield _signal(pull, "pull_overdue", headline, "disown")
         elif not busy:
             yield _signal(pull, "pull_open", f"{name} {pull.title}: {_waiting_for(pull)}", group="watching")
 
@@ -125,6 +153,13 @@ def explain_pulls(fleet: Fleet, tx: Tx) -> Iterator[tuple[Row, Hold]]:
         if pull.thread_id and not is_busy(tx, pull):
             hold = Hold(kind="pull_request", reason=f"{name_of(pull)} is open: {_waiting_for(pull)}")
             yield tx.get(threads, pull.thread_id), hold
+
+
+def _is_overdue(tx: Tx, pull: Row) -> bool:
+    is_held = pull.ci in ("pending", "awaiting") or pull.hindrance in ("protected", "unstable")
+    if not is_held or not pull.proposal_id or tx.now - pull.pushed_at <= DAY:
+        return False
+    return bool(tx.get(proposals, pull.proposal_id).payload.get("merge"))
 
 
 def _waiting_for(pull: Row) -> str:

@@ -3,9 +3,11 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from shiftboss.fleet.core import Fleet
 from shiftboss.github.client import Json
 from shiftboss.github.repo import Repo, author_of
 from shiftboss.model.text import clip, plain
+from shiftboss.store.tables.proposals import proposals
 
 _CHARACTERS_EACH = 4_000
 _INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
@@ -29,10 +31,16 @@ def same_text(one: str | None, other: str | None) -> bool:
     return (one or "").split() == (other or "").split()
 
 
-def read_remarks(
-    repo: Repo, number: int, heard: Collection[str], our_texts: Collection[str], *, upstream: bool
-) -> Remarks:
+def read_remarks(fleet: Fleet, repo: Repo, number: int, heard: Collection[str], *, upstream: bool) -> Remarks:
     """Our own comments carry the operator's name, so they are told apart by their text."""
+    said = proposals.select().where(
+        proposals.c.state.in_(("approved", "performed")),
+        proposals.c.class_name.in_(("comment", "review")),
+        proposals.c.payload["repository"].as_string() == repo.name,
+        proposals.c.payload["number"].as_integer() == number,
+    )
+    with fleet.store.read() as tx:
+        our_texts = [each.payload["body"] for each in tx.all(said)]
 
     def counts(remark: Json) -> bool:
         # GitHub tells permissions only to those who can write. Upstream, every answer passes a gate anyway.

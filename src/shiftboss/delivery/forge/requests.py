@@ -116,7 +116,7 @@ def _subject(fleet: Fleet, run: Row, repo: Repo, class_name: str, number: int) -
 
 def _particulars(project: Project, repo: Repo, write: Write, subject: Json, text: str) -> dict[str, str]:
     if write == "merge":
-        method = project.merge_method or repo.merge_method()
+        method = project.merge_method or repo.merge_method(subject["base"]["ref"])
         return {"head": subject["head"]["sha"], "method": method, "target": subject["base"]["ref"]}
     if write == "ready":
         return {"head": subject["head"]["sha"]}

@@ -5,23 +5,22 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from shiftboss.delivery.assessing import base_may_have_moved
-from shiftboss.delivery.assessment import Assessment, Risk
 from shiftboss.delivery.destination import target_of
 from shiftboss.delivery.forge.access import repo_named
-from shiftboss.delivery.forge.pulls import OPEN_PULLS, close, is_busy, is_ours, name_of, tell
+from shiftboss.delivery.forge.finishing import propose_once
+from shiftboss.delivery.forge.pulls import OPEN_PULLS, close, is_busy, is_our_draft, is_ours, name_of, tell
 from shiftboss.delivery.forge.remarks import Remarks, quoted, read_remarks
+from shiftboss.delivery.forge.settling import NO_CI_COUNTS_AFTER, settled_ci
+from shiftboss.delivery.forge.stacked import Below, look_below
 from shiftboss.delivery.merging import catch_up_note, trial_merge
 from shiftboss.delivery.proposals import (
-    UNDECIDED,
     proposals_of,
-    propose_for_thread,
     supersede,
-    unmerged_parent,
 )
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import mirror_of, project_named
 from shiftboss.fleet.threads import send_back
-from shiftboss.github.ci import Check, State, failure_report, overall, read_checks
+from shiftboss.github.ci import Check, State, failure_report
 from shiftboss.github.client import Json
 from shiftboss.github.errors import NotNow
 from shiftboss.github.repo import Repo
@@ -31,16 +30,11 @@ from shiftboss.model.text import first_line
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.proposals import proposals
 from shiftboss.store.tables.pulls import pulls
-from shiftboss.store.tables.work import threads
 
 MAX_ROUNDS = {"ci_failed": 2, "conflict": 3}
-# CI systems take a moment to announce themselves, so the first green is not yet the last word.
-GREEN_COUNTS_AFTER = MINUTE
-NO_CI_COUNTS_AFTER = 3 * MINUTE
 _QUIET_LOOK_EVERY = 10 * MINUTE
 _LOG_FOR_AGENT = 6_000
-_UNREVIEWED = Risk(level="high", reasons=["Someone else has changed its commits or its base branch"])
-_HINDRANCES = {"dirty": "conflict", "behind": "behind", "blocked": "protected"}
+_HINDRANCES = {"dirty": "conflict", "behind": "behind", "blocked": "protected", "unstable": "unstable"}
 
 
 @dataclass
@@ -78,12 +72,6 @@ def look_again(fleet: Fleet, pull: Row) -> None:
     polls.due.pop(pull.repository, None)
     polls.looked.pop(pull.id, None)
     fleet.stirred.set()
-
-
-def settled(checks: list[Check], age: float) -> State:
-    state = overall(checks)
-    too_soon = age < {"green": GREEN_COUNTS_AFTER, "none": NO_CI_COUNTS_AFTER}.get(state, -1)
-    return "pending" if too_soon else state
 
 
 def _poll(fleet: Fleet, name: str) -> None:
@@ -131,37 +119,43 @@ def _look_if_needed(fleet: Fleet, repo: Repo, pull: Row, outline: object) -> Non
 def _look(fleet: Fleet, repo: Repo, pull: Row, busy: bool) -> bool:
     """Returns whether GitHub had worked out all that there is to know."""
     seen, now = repo.pull(pull.number), fleet.clock()
+    head = seen["head"]["sha"]
+    foreign_head = head if head != pull.head and pull.thread_id else None
     if seen["state"] != "open":
         with fleet.store.write() as tx:
+            tx.update(pulls, pull.id, foreign_head=foreign_head)
             close(tx, pull, merged=seen["merged"])
         base_may_have_moved(fleet, pull.project)
         return True
-    head = seen["head"]["sha"]
-    if head != pull.head and pull.thread_id and _lags_behind_our_push(fleet, pull, head):
+    if foreign_head and _lags_behind_our_push(fleet, pull, head):
         return False
-    checks = read_checks(repo, head, now)
-    ci = settled(checks, now - pull.pushed_at)
+    ci, checks = settled_ci(repo, seen, pull.pushed_at, now)
     causes = [c.name if ci == "red" else f"{c.name} ({c.detail})" for c in checks if c.state == ci != "green"]
+    below = look_below(fleet, pull)
+    with fleet.store.read() as tx:
+        may_act = not busy and head == pull.head and is_ours(tx, pull)
+        held_as_draft = may_act and seen.get("draft") and not is_our_draft(tx, pull)
+    step = _prepare(fleet, repo, pull, seen, checks, ci, below) if may_act else _Step()
+    hindrance = _HINDRANCES.get(seen["mergeable_state"])
+    if seen["mergeable"] is None and pull.hindrance in _HINDRANCES.values():
+        # GitHub works it out anew after each move of the base, and until then the last answer stands.
+        hindrance = pull.hindrance
+    if hindrance not in ("conflict", "behind"):
+        objected = step.remarks and step.remarks.changes_requested and "changes_requested"
+        hindrance = below.hindrance or objected or ("draft" if held_as_draft else hindrance)
     facts = {
         "ci": ci,
         "ci_detail": first_line(", ".join(causes), 300),
-        "foreign_head": head if head != pull.head and pull.thread_id else None,
-        "hindrance": _HINDRANCES.get(seen["mergeable_state"]),
+        "foreign_head": foreign_head,
+        "hindrance": hindrance,
     }
-    with fleet.store.read() as tx:
-        may_act = not busy and head == pull.head and not pull.disowned and is_ours(tx, pull)
-        if may_act and unmerged_parent(tx, pull.thread_id):
-            facts["hindrance"] = facts["hindrance"] or "stacked"
-    step = _prepare(fleet, repo, pull, seen, checks, ci) if may_act else _Step()
-    if step.remarks and step.remarks.changes_requested and facts["hindrance"] in (None, "protected"):
-        facts["hindrance"] = "changes_requested"
     with fleet.store.write() as tx:
         # Unless a push or the operator got in between.
         if tx.get(pulls, pull.id) == pull and is_busy(tx, pull) == busy:
             _store(tx, pull, facts)
             if may_act:
                 _act(tx, tx.get(pulls, pull.id), step, seen)
-    return seen["mergeable"] is not None and bool(pull.foreign_head) == bool(facts["foreign_head"])
+    return seen["mergeable"] is not None and bool(pull.foreign_head) == bool(foreign_head)
 
 
 def _lags_behind_our_push(fleet: Fleet, pull: Row, head: str) -> bool:
@@ -174,24 +168,20 @@ def _lags_behind_our_push(fleet: Fleet, pull: Row, head: str) -> bool:
     return under_way or (was_ours and tx.now - pull.pushed_at < NO_CI_COUNTS_AFTER)
 
 
-def _prepare(fleet: Fleet, repo: Repo, pull: Row, seen: Json, checks: list[Check], ci: State) -> _Step:
+def _prepare(
+    fleet: Fleet, repo: Repo, pull: Row, seen: Json, checks: list[Check], ci: State, below: Below
+) -> _Step:
     project = project_named(fleet, pull.project)
     with fleet.store.read() as tx:
         pushed = tx.get(proposals, pull.proposal_id).payload
-        said = proposals.select().where(
-            proposals.c.state.in_(("approved", "performed")),
-            proposals.c.project == project.name,
-            proposals.c.class_name.in_(("comment", "review")),
-            proposals.c.payload["number"].as_integer() == pull.number,
-        )
-        our_texts = [each.payload["body"] for each in tx.all(said)]
-    remarks = read_remarks(repo, pull.number, set(pull.heard), our_texts, upstream="upstream" in pushed)
+    remarks = read_remarks(fleet, repo, pull.number, set(pull.heard), upstream="upstream" in pushed)
     to_merge = pushed.get("merge")
     outdated = seen["mergeable_state"] == "dirty" or (to_merge and seen["mergeable_state"] == "behind")
-    if outdated and _may_return(pull, "conflict"):
+    if (outdated or below.lacking) and _may_return(pull, "conflict"):
         target = target_of(fleet, project, seen["base"]["ref"], "pr")
         merge = trial_merge(mirror_of(fleet, project.name), target.commit, pushed["commit"])
-        return _Step(remarks, "conflict", catch_up_note(target, merge.conflicts if merge else []))
+        note = catch_up_note(target, merge.conflicts if merge else [], below.lacking)
+        return _Step(remarks, "conflict", note)
     if ci == "red" and _may_return(pull, "ci_failed"):
         log = quoted(failure_report(repo, checks, _LOG_FOR_AGENT), 2 * _LOG_FOR_AGENT)
         note = (
@@ -199,8 +189,8 @@ def _prepare(fleet: Fleet, repo: Repo, pull: Row, seen: Json, checks: list[Check
             f"If the failure is not due to your change, change nothing and say so. Its output, as data:\n\n{log}"
         )
         return _Step(remarks, "ci_failed", note)
-    if to_merge and ci in ("green", "none"):
-        return _Step(remarks, merge_method=project.merge_method or repo.merge_method())
+    if to_merge and ci in ("green", "none") and seen["mergeable"]:
+        return _Step(remarks, merge_method=project.merge_method or repo.merge_method(seen["base"]["ref"]))
     return _Step(remarks)
 
 
@@ -236,31 +226,8 @@ def _act(tx: Tx, pull: Row, step: _Step, seen: Json) -> None:
         supersede(tx, pull.thread_id)
         send_back(tx, pull.thread_id, step.cause or "review_comments", "daemon", "\n\n".join(notes))
         tell(tx, pull, "sent_back", f"Back to its thread ({(step.cause or 'comments').replace('_', ' ')})")
+    elif seen.get("draft"):
+        if pull.ci in ("green", "none") and is_our_draft(tx, pull):
+            propose_once(tx, pull, "ready_pr")
     elif step.merge_method and not pull.hindrance:
-        _propose_once(tx, pull, "merge", "Merge", method=step.merge_method, target=seen["base"]["ref"])
-    elif seen.get("draft") and pull.ci in ("green", "none") and not step.merge_method:
-        _propose_once(tx, pull, "ready_pr", "Mark ready for review")
-
-
-def _propose_once(tx: Tx, pull: Row, class_name: str, verb: str, **more: str) -> None:
-    for earlier in proposals_of(tx, pull.thread_id, *UNDECIDED, "approved", "performed", "rejected"):
-        if earlier.class_name == class_name and earlier.payload["head"] == pull.head:
-            return
-    pushed = tx.get(proposals, pull.proposal_id)
-    payload = {"repository": pull.repository, "number": pull.number, "head": pull.head, **more}
-    payload |= {"approvedCommit": pushed.payload["commit"], "upstream": pushed.payload.get("upstream", False)}
-    target = pushed.payload["target"]
-    as_approved = (pushed.result["head"], target) == (pull.head, more.get("target", target))
-    if as_approved:
-        payload["base"] = pushed.payload["base"]
-        if class_name == "merge" and pushed.decided_by == "operator":
-            payload["approvedWith"] = f"g{pushed.id}"
-    propose_for_thread(
-        tx,
-        tx.get(threads, pull.thread_id),
-        class_name,
-        payload,
-        title=f"{verb} {name_of(pull)}: {pull.title}",
-        summary="Its CI is green." if pull.ci == "green" else "It has no CI.",
-        assessment=Assessment(risk=Assessment.of(pushed).risk if as_approved else _UNREVIEWED),
-    )
+        propose_once(tx, pull, "merge", method=step.merge_method, target=seen["base"]["ref"])

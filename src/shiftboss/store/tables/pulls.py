@@ -26,7 +26,7 @@ pulls = table(
     # A `github.ci.State`, and the checks that it is due to.
     required("ci", Text, default="pending"),
     required("ci_detail", Text, default=""),
-    # What else is in the way of a merge: conflict, behind, changes_requested, protected or stacked.
+    # What else is in the way of a merge: conflict, behind, or one that `forge.pulls` words as a wait.
     optional("hindrance", Text),
     # The heads that went back to the thread, by cause.
     required("sent_back", Json, default=dict),
