@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from shiftboss.fleet.core import Fleet
 from shiftboss.model.errors import Forbidden, InvalidInput, Refusal, Unavailable, UnknownTarget
+from shiftboss.model.text import storable
 from shiftboss.model.values import Value, explain
 
 log = logging.getLogger(__name__)
@@ -112,10 +113,20 @@ def invoke(fleet: Fleet, caller: Caller, name: str, params: Mapping[str, Any]) -
         parsed = found.params.model_validate(params)
     except ValidationError as error:
         raise InvalidInput(explain(error)) from None
+    _require_text(parsed.model_dump(), "")
     fleet.refresh_config()
     if reason := found.hindrance(fleet, caller):
         raise Unavailable(reason)
     return found.handler(fleet, caller, parsed)
+
+
+def _require_text(value: object, key: str) -> None:
+    """No database, path or argument list can take NUL or half a surrogate pair."""
+    if isinstance(value, str) and storable(value) != value:
+        raise InvalidInput(f"{key}: has a NUL character, or is not valid UTF-8")
+    if isinstance(value, dict | list):
+        for name, item in value.items() if isinstance(value, dict) else enumerate(value):
+            _require_text(item, key or str(name))
 
 
 def invoke_discreetly(fleet: Fleet, caller: Caller, name: str, params: Mapping[str, Any]) -> Value:
