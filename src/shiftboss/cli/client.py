@@ -126,6 +126,8 @@ def _reason_for_failing(log: str) -> Refusal:
 
 
 def _request(home: Home, address: Address, action: str, params: dict[str, Any]) -> dict[str, Any]:
+    if not home.operator_token.exists():
+        raise Unavailable(f"{home.operator_token} is gone. Run: kill {address.pid} && shiftboss up")
     # HTTP/1.0 to our own server needs no parser, and http.client would add a third to a command's time.
     body = json.dumps(params).encode()
     head = f"POST /api/actions/{action} HTTP/1.0\r\nHost: {HOST}\r\nContent-Length: {len(body)}\r\n"

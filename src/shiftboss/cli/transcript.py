@@ -4,10 +4,14 @@ import time
 
 from shiftboss.cli.client import call
 from shiftboss.cli.output import Data, dollars, moment, say
+from shiftboss.daemon.address import running_daemon
 from shiftboss.model.errors import HostUnavailable, Refusal, Unavailable
+from shiftboss.model.home import Home
 from shiftboss.model.text import clip, count
 
 _POLL = 0.15
+# A service manager waits 10 s before it starts the daemon again.
+_RESTART_PATIENCE = 20
 _OUTPUT_LINES = 6
 # Holds that only the operator can end.
 _HOLDS_NOT_WORTH_WAITING_FOR = (
@@ -55,7 +59,7 @@ def print_run(run: str, *, follow: bool, full: bool = False) -> Data:
             continue
         if not follow or view["status"] != "running":
             break
-        time.sleep(_POLL)
+        _pause(needs_daemon=not page["events"])
     failure = f" ({view['failure']})" if view["failure"] else ""
     say(f"{view['id']} {view['status']}{failure}, cost {dollars(view['costUsd'])}", bold=True)
     if words := view["detail"] or view["summary"]:
@@ -88,6 +92,16 @@ def follow_thread(thread: str) -> Data:
         )
         if line and line != last_line:
             say(last_line := line, dim=True)
+        _pause()
+
+
+def _pause(*, needs_daemon: bool = True) -> None:
+    """Without a daemon no run is closed and none starts, so following would never end."""
+    deadline = time.monotonic() + _RESTART_PATIENCE
+    time.sleep(_POLL)
+    while needs_daemon and not running_daemon(Home.locate()):
+        if time.monotonic() > deadline:
+            raise HostUnavailable("The daemon has stopped. Nothing is lost. Go on with: shiftboss up")
         time.sleep(_POLL)
 
 

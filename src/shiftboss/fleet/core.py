@@ -15,6 +15,7 @@ from shiftboss.runner.jobs import Jobs
 from shiftboss.runner.machine import Machine, ThisMachine
 from shiftboss.runner.runner import Runner
 from shiftboss.store.database import Store
+from shiftboss.store.tables.machines import machines
 
 T = TypeVar("T")
 
@@ -52,7 +53,12 @@ class Fleet:
 
     def machine_for(self, project: str) -> Machine:
         """For a project's jobs that belong to no run: this machine, unless it lacks the project's labels."""
-        return self.machine(self.config.cluster.machine_with(self.config.projects[project].labels))
+        cluster, labels = self.config.cluster, self.config.projects[project].labels
+        if name := cluster.machine_with(labels):
+            with self.store.read() as tx:
+                online = tx.all(machines.select().where(machines.c.online).order_by(machines.c.id))
+            name = next((each.name for each in online if cluster.has_labels(each.name, labels)), name)
+        return self.machine(name)
 
     def refresh_config(self) -> None:
         if self.config_file.refresh():

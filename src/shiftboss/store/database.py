@@ -106,11 +106,15 @@ class Store:
             with self.engine.connect() as connection:
                 yield connection
         except sa.exc.DatabaseError as error:
-            if type(error) not in (sa.exc.OperationalError, sa.exc.DatabaseError):
+            denied = getattr(error.orig, "sqlstate", None) == "42501"
+            if type(error) not in (sa.exc.OperationalError, sa.exc.DatabaseError) and not denied:
                 raise
-            raise StoreUnavailable(
-                f"The database cannot be used: {first_line(str(error.orig), 300)}"
-            ) from error
+            message = f"The database cannot be used: {first_line(str(error.orig), 300)}"
+            if denied:
+                message += ". Name an empty database that this role owns."
+            elif type(error) is sa.exc.DatabaseError and self.engine.name == "sqlite":
+                message += f". {self.engine.url.database} is damaged. Run: shiftboss restore BACKUP"
+            raise StoreUnavailable(message) from error
 
 
 class StoreUnavailable(Unavailable):
