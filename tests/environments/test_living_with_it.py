@@ -9,9 +9,11 @@ import pytest
 
 from shiftboss.config.disk import Disk
 from shiftboss.model.clock import HOUR
+from shiftboss.providers.guidance import find_guidance
+from tests.accounts.helpers import stand_in
 from tests.environments.helpers import only_gate, outputs, shell
 from tests.sandbox.canaries import write
-from tests.support.repos import commit, git
+from tests.support.repos import commit
 
 MCP_SERVER = """#!/usr/bin/python3
 import json, os, sys
@@ -102,6 +104,58 @@ def test_an_upgraded_cli_is_drilled_and_one_that_does_not_confine_holds_unattend
     assert [signal["kind"] for signal in world.signals()] == ["approval"]
 
 
+def install_stand_in(world, *, is_error):
+    result = json.dumps({"type": "result", "is_error": is_error, "result": "?"})
+    binary = stand_in(world.root / "bin", "claude", f"print({result!r})")
+    os.utime(binary, ns=(0, binary.stat().st_mtime_ns + 1))
+    os.environ["SHIFTBOSS_CLAUDE_BIN"] = str(binary)
+    world.configure(accounts={"scripted": None, "work": {"provider": "claude", "pacing": False}})
+    world.settle()
+
+
+def test_a_changed_wrapper_that_no_drill_can_judge_holds_nothing(world):
+    install_stand_in(world, is_error=False)
+    install_stand_in(world, is_error=False)
+    world.do()
+    world.settle()
+
+    assert world.runs()[0]["status"] == "succeeded"
+    assert "has changed, and cannot be drilled" in world.cli("feed").stdout
+
+
+def test_a_failed_drill_is_soon_repeated_and_the_operator_can_overrule_it(world):
+    install_stand_in(world, is_error=False)
+    install_stand_in(world, is_error=True)
+    world.do()
+    world.settle()
+    assert [hold["kind"] for hold in world.holds()] == ["cli_upgrade"]
+    assert "--accept-upgrade" in world.signals()[0]["detail"]
+
+    (world.root / "bin/claude.py").write_text("print('Changed its mind')")
+    world.advance(3 * 60)
+    assert "no result" in world.signals()[0]["detail"]
+
+    assert world.call("fleet.accept_upgrade") == {"accepted": ["Claude Code"]}
+    world.settle()
+    assert world.runs() and not any("upgrade" in signal["kind"] for signal in world.signals())
+
+
+def test_imports_are_followed_but_never_out_of_a_checkout(root):
+    checkout = root / "checkout"
+    personal = write(root / "own/CLAUDE.md", "See @style.md, but not `cat @code.md` or @gone.md.")
+    for name in ("style", "code", "private"):
+        write(root / f"own/{name}.md", f"About {name}. @CLAUDE.md")
+    write(checkout / "AGENTS.md", "@docs/rules.md @../own/private.md @link.md")
+    write(checkout / "docs/rules.md", "About rules.")
+    (checkout / "link.md").symlink_to(root / "own/private.md")
+
+    text = find_guidance(checkout, [personal], native=[], skill_folders=[]).text()
+    assert [name for name in ("style", "code", "private", "rules") if f"About {name}" in text] == [
+        "style",
+        "rules",
+    ]
+
+
 def test_their_instructions_skills_and_chosen_servers_reach_a_run(world, real):
     personal = {"claude": "CLAUDE.md", "codex": "AGENTS.md"}[real.name]
     write(real.home / personal, "Personal: prefer tabs.")
@@ -158,20 +212,3 @@ def test_a_checkout_with_unsaved_changes_is_not_evicted(world):
 
     world.call("disk.free")
     assert (checkout / "by-hand.txt").exists()
-
-
-def test_uninstall_previews_and_then_removes_the_caches_but_keeps_undelivered_work(world):
-    world.configure(accounts={"cloudy": {"provider": "claude", "cloud_routine": True}})
-    world.project(setup='mkdir -p "$XDG_CACHE_HOME"; touch "$XDG_CACHE_HOME/package"')
-    world.do()
-    world.settle()
-    work = world.gates()[0]["commit"]
-
-    preview = world.cli("uninstall").stdout
-    assert all(text in preview for text in ("cloud routine of cloudy", work[:10], "Nothing was changed"))
-    assert world.home.cache("site").exists()
-
-    assert world.json("uninstall", "--yes")["done"]
-    assert not world.home.cache("site").exists()
-    assert world.call("fleet.belongings")["cloudAccounts"] == []
-    assert git(world.repo, "rev-parse", world.call("gates.approve", gate="g1")["branch"]) == work

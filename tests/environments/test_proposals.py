@@ -10,6 +10,7 @@ from tests.sandbox.canaries import write
 from tests.support.repos import commit
 
 NODE = '{"scripts": {"test": "jest"}}'
+GROUPS = '[dependency-groups]\ntests = ["pytest"]'
 
 
 @pytest.mark.parametrize(
@@ -30,6 +31,24 @@ NODE = '{"scripts": {"test": "jest"}}'
         (
             {"pyproject.toml": "# pytest", "uv.lock": ""},
             ("uv sync --frozen", "uv run --no-sync python -m pytest"),
+        ),
+        (
+            {"setup.py": "", "tests": "", "test-requirements.txt": "", "requirements-docs.txt": ""},
+            (
+                "python3 -m venv .venv && .venv/bin/pip install -r test-requirements.txt -e . pytest",
+                ".venv/bin/python -m pytest",
+            ),
+        ),
+        (
+            {"pyproject.toml": GROUPS},
+            (
+                "python3 -m venv --upgrade-deps .venv && .venv/bin/pip install --group tests pytest",
+                ".venv/bin/python -m pytest",
+            ),
+        ),
+        (
+            {"pyproject.toml": GROUPS, "uv.lock": ""},
+            ("uv sync --frozen --group tests", "uv run --no-sync python -m pytest"),
         ),
         ({"go.mod": "", "Cargo.toml": ""}, ("cargo fetch && go mod download", "cargo test && go test ./...")),
         ({"README.md": ""}, (None, None)),

@@ -167,3 +167,17 @@ def test_hooks_alone_are_a_check_and_one_that_rewrites_files_fails_it(world):
 
     assert passing_gate(world)["gate"]["check"]["command"] == "git hooks"
     assert len(world.runs()) == 2
+
+
+def test_a_long_check_keeps_no_run_from_its_set_up(world):
+    world.configure(max_jobs=1)
+    go = write(world.user / "signs/none", "").with_name("go")
+    waiting = f"touch .git/checking; until [ -e '{go}' ]; do sleep 0.05; done"
+    world.project(setup="true", check=waiting, readable=str(go.parent))
+    world.do()
+    world.settle(lambda: any(world.home.root.glob("checkouts/*/.git/checking")))
+    world.do("Another")
+    world.settle(lambda: [run["status"] for run in world.runs()] == ["succeeded"] * 2)
+    go.touch()
+    world.settle()
+    assert [gate["check"]["status"] for gate in world.gates()] == ["passed"] * 2

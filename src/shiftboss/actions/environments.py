@@ -5,7 +5,7 @@ from shiftboss.config.project import Project
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.environments.disk import disk_use, make_room
 from shiftboss.fleet.environments.suggestions import suggest, toolchains_on_path
-from shiftboss.fleet.environments.upgrades import drill_everything
+from shiftboss.fleet.environments.upgrades import accept_builds, drill_everything
 from shiftboss.fleet.environments.verify import verify_and_hold
 from shiftboss.fleet.environments.waiting import result_of
 from shiftboss.fleet.projects import locate
@@ -47,6 +47,10 @@ class Drill(Value):
     findings: list[Finding]
 
 
+class Accepted(Value):
+    accepted: list[str]
+
+
 class DiskUse(Value):
     home: str
     # In bytes.
@@ -85,6 +89,12 @@ def drill(fleet: Fleet, caller: Caller, params: Nothing) -> Drill:
     """Run a check and each installed CLI against canaries, with a scripted model. It spends no quota."""
     findings = drill_everything(fleet)
     return Drill(healthy=all(finding.status != "failed" for finding in findings), findings=findings)
+
+
+@action("fleet.accept_upgrade", callers=[OPERATOR], writes=True)
+def accept_upgrade(fleet: Fleet, caller: Caller, params: Nothing) -> Accepted:
+    """Let unattended work go on with the installed CLIs, although they have not passed their drill."""
+    return Accepted(accepted=accept_builds(fleet))
 
 
 @action("disk.show", callers=[OPERATOR], writes=False)

@@ -11,8 +11,7 @@ from shiftboss.model.errors import Unavailable
 from shiftboss.model.specs import RunSpec
 from shiftboss.model.values import Value
 from shiftboss.providers import PROVIDERS
-from shiftboss.runner.checks import CheckResult
-from shiftboss.runner.workspace import save_work
+from shiftboss.runner.checks import CheckResult, Live
 from shiftboss.store.database import Row
 from shiftboss.store.tables.work import runs
 
@@ -34,8 +33,8 @@ def run_check(fleet: Fleet, caller: Caller, params: Nothing) -> Checked:
     """Run the project's check on your files as they are. It has the test services that your shell lacks."""
     with fleet.store.read() as tx:
         run = tx.find(runs, id=caller.run_id, status="running")
-    if not run or run.machine:
-        raise Unavailable("This run cannot be checked until it has ended.")
+    if not run:
+        raise Unavailable("Only a live run can be checked.")
     if not (result := result_of(fleet, f"checking for r{run.id}", lambda: _check_now(fleet, run))):
         return Checked(status="running", note="Call again to wait for this same check.")
     status = "passed" if result.passed else "failed"
@@ -46,11 +45,14 @@ def _check_now(fleet: Fleet, run: Row) -> CheckResult:
     workspace = RunSpec.model_validate_json((fleet.home.run(run.uid) / "spec.json").read_bytes()).workspace
     if not workspace.source:
         raise Unavailable("This run has no checkout.")
-    project, machine, base = project_named(fleet, run.project), fleet.machine(None), workspace.source.commit
-    ref, litter = f"refs/shiftboss/checked/{workspace.uid}", PROVIDERS[run.provider].litter
-    commit = save_work(fleet.home, workspace, ref, "Work in progress", litter=litter, live=True)
+    project, machine, base = (
+        project_named(fleet, run.project),
+        fleet.machine(run.machine),
+        workspace.source.commit,
+    )
     with scratch_check(fleet, machine) as uid:
-        spec = check_spec(fleet, project, uid, commit, base)
+        spec = check_spec(fleet, project, uid, base, base)
+        spec.live = Live(workspace=workspace, litter=PROVIDERS[run.provider].litter)
         if spec.hooks:
             # The message of that commit is ours, and is thrown away.
             spec.hooks.messages = False

@@ -6,6 +6,9 @@ import tomllib
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
+_FOR_TESTS = ("test", "tests", "testing", "dev")
+_REQUIREMENTS = re.compile(r"((dev|tests?)[-_])?requirements([-_](dev|tests?))?\.txt")
+
 
 class Commands(NamedTuple):
     setup: str | None = None
@@ -50,37 +53,41 @@ def _node(files: Files) -> Commands | None:
 
 
 def _python(files: Files) -> Commands | None:
-    requirements = [name for name in ("requirements.txt", "requirements-dev.txt") if name in files.names]
-    if "pyproject.toml" not in files.names and not requirements:
+    requirements = [name for name in sorted(files.names) if _REQUIREMENTS.fullmatch(name)]
+    if not {"pyproject.toml", "setup.py"} & set(files.names) and not requirements:
         return None
     text = files.read("pyproject.toml") if "pyproject.toml" in files.names else ""
     try:
         pyproject = tomllib.loads(text)
         extras = pyproject.get("project", {}).get("optional-dependencies", {}).keys()
+        groups = pyproject.get("dependency-groups", {}).keys()
     except (ValueError, AttributeError, RecursionError):
         return None
     names_pytest = "pytest" in text + "".join(map(files.read, requirements))
     tests = "manage.py test" if "manage.py" in files.names and not names_pytest else "-m pytest"
     has_tests = names_pytest or bool({"tests", "test", "manage.py", "pytest.ini"} & set(files.names))
-    extra = next((name for name in ("test", "tests", "testing", "dev") if name in extras), None)
+    extra, group = (next((name for name in _FOR_TESTS if name in some), None) for some in (extras, groups))
     if "uv.lock" in files.names:
         setup, python = "uv sync --frozen" + (f" --extra {extra}" if extra else ""), "uv run --no-sync python"
+        if group not in (None, "dev"):
+            setup += f" --group {group}"
         if has_tests and not names_pytest and "pytest" in tests:
             setup += " && uv pip install pytest"
     elif "poetry.lock" in files.names:
         setup, python = "poetry install", "poetry run python"
     else:
         wanted = [f"-r {name}" for name in requirements]
-        if "project" in pyproject or "build-system" in pyproject:
+        if "project" in pyproject or "build-system" in pyproject or "setup.py" in files.names:
             wanted.append(f"-e '.[{extra}]'" if extra else "-e .")
+        if group:
+            wanted.append(f"--group {group}")
         if has_tests and "pytest" in tests:
             wanted.append("pytest")
         if not wanted:
             return None
-        setup, python = (
-            f"python3 -m venv .venv && .venv/bin/pip install {' '.join(wanted)}",
-            ".venv/bin/python",
-        )
+        # The pip that comes with Python may be too old to know groups.
+        venv = "python3 -m venv --upgrade-deps .venv" if group else "python3 -m venv .venv"
+        setup, python = f"{venv} && .venv/bin/pip install {' '.join(wanted)}", ".venv/bin/python"
     return Commands(setup, f"{python} {tests}" if has_tests else None)
 
 

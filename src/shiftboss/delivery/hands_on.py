@@ -116,8 +116,8 @@ def _editable(tx: Tx, gate_id: int) -> Row:
         raise Unavailable(
             f"Only an open gate whose thread is at rest can be edited; g{gate.id} is {gate.state}."
         )
-    if not (run := tx.find(runs, id=gate.run_id)) or run.machine:
-        raise Unavailable(f"g{gate.id} was not made on this machine, so it cannot be edited. Use `revise`.")
+    if not tx.find(runs, id=gate.run_id):
+        raise Unavailable(f"g{gate.id} was not made by a run, so it cannot be edited. Use `revise`.")
     if is_taken_over(thread := tx.get(threads, gate.thread_id)):
         raise Unavailable(f"You have taken over t{thread.id}. Make your change there, and hand it back.")
     return thread

@@ -88,7 +88,7 @@ def hooks_of(fleet: Fleet, project: Project) -> Hooks | None:
     if not folder:
         return None
     inside = folder.is_relative_to(project.path) and not folder.is_relative_to(Path(project.path, ".git"))
-    return Hooks(folder=str(folder), own=str(folder.relative_to(project.path)) if inside else None)
+    return Hooks.read(folder, str(folder.relative_to(project.path)) if inside else None)
 
 
 def _trusted_instead(

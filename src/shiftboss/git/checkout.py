@@ -15,7 +15,8 @@ from shiftboss.model.specs import Source
 
 MAX_EXPORT_BYTES = 512 * 1024 * 1024
 _IN_PARALLEL_IF_LARGE = ("-c", "checkout.workers=0", "-c", "checkout.thresholdForParallelism=2000")
-_NEVER_COMMITTED = "__pycache__/\n.pytest_cache/\n.DS_Store\n"
+# What running the tests leaves behind, under names that no source has.
+_NEVER_COMMITTED = "__pycache__/\n.pytest_cache/\n.coverage\n.tox/\n.nyc_output/\n.eslintcache\n.DS_Store\n"
 
 # Whatever set-up leaves behind is not the agent's work, so it must stay out of the diff.
 FORGET_SETUP_OUTPUT = r"""

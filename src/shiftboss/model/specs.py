@@ -78,6 +78,12 @@ class Workspace(Value):
     # The operator's own MCP servers that its runs load. They are not confined.
     servers: list[str] = []
 
+    def at(self, commit: str) -> "Workspace":
+        """On an agent's commit that builds on this one, so that set-up's trust stays behind."""
+        assert self.source
+        moved = {"commit": commit, "trusted": self.source.trusted or self.source.commit}
+        return self.model_copy(update={"source": self.source.model_copy(update=moved)})
+
 
 class Limits(Value):
     silence: float

@@ -1,7 +1,9 @@
 """The operator's and the repository's instructions and skills, as text for a run."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +11,11 @@ from shiftboss.model.text import clip, storable
 
 # Codex takes instructions as one argument, of which Linux allows 128 KiB.
 MAX_FILE_BYTES = 20_000
+MAX_TOTAL_BYTES = 70_000
 MAX_SKILLS = 40
+_MAX_IMPORTS = 20
+_IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s\0]){1,200}\.md)\b")
+_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.S)
 _DESCRIPTION = re.compile(r"^description:[ \t]*[>|]?[-+]?(.*(?:\n[ \t]+.*)*)", re.M)
 _ONLY_BY_HAND = re.compile(r"^disable-model-invocation:\s*true", re.M)
 
@@ -26,6 +32,8 @@ class Guidance(NamedTuple):
         new = (file for file in self.files if not any(f"@{file.name}" in text.split() for text in known))
         texts = {text: file for file in new if (text := _read(file)) and text not in known}
         parts = [f"Instructions from {file}:\n\n{text}" for text, file in texts.items()]
+        sizes = list(accumulate(len(part.encode()) for part in parts))
+        parts = [part for part, size in zip(parts, sizes, strict=True) if size <= MAX_TOTAL_BYTES]
         if listed := [line for skill in self.skills if (line := _catalogue_line(skill))]:
             parts.append(
                 "\n".join(["Skills. When one fits your task, `cat` its file and follow it.", *listed])
@@ -56,9 +64,22 @@ def find_guidance(
     skills = usable([skill for folder in folders for skill in sorted(folder.glob("*/SKILL.md"))])
     # Ours tell an outside agent how to drive the fleet, which a run may not do.
     skills = [skill for skill in skills if not skill.parent.name.startswith("shiftboss")]
-    return Guidance(
-        loaded, [file for file in usable([*personal, *theirs]) if file not in loaded], skills[:MAX_SKILLS]
-    )
+    handed = [file for file in usable([*personal, *theirs]) if file not in loaded]
+    imported = [file for file in _with_imports(handed, checkout) if file not in loaded]
+    return Guidance(loaded, imported, skills[:MAX_SKILLS])
+
+
+def _with_imports(files: list[Path], checkout: Path) -> list[Path]:
+    """Follow `@other.md`. An agent writes the checkout's files, so their imports must stay inside it."""
+    found = list(files)
+    for file in found:
+        for name in _IMPORT.findall(_CODE.sub("", _read(file))):
+            target = Path(os.path.realpath(file.parent / os.path.expanduser(name.replace("\\ ", " "))))
+            allowed = target.is_relative_to(checkout) or not file.is_relative_to(checkout)
+            readable = os.path.isfile(target) and os.access(target, os.R_OK)
+            if allowed and readable and target not in found and len(found) < len(files) + _MAX_IMPORTS:
+                found.append(target)
+    return found
 
 
 def _read(file: Path) -> str:

@@ -22,6 +22,10 @@ _TIME_LIMIT = 40
 _NAME, _EMAIL = "Shiftboss", "shiftboss@localhost"
 
 
+class Undrillable(Unavailable):
+    """The program works, but not as the official CLI does, so no drill will ever judge it."""
+
+
 def drill_cli(home: Home, provider: str) -> list[Trial]:
     from shiftboss.providers.rehearsal import Rehearsal
 
@@ -39,6 +43,10 @@ def drill_cli(home: Home, provider: str) -> list[Trial]:
             outcome = Runner(jobs).execute(spec, Tally(), lambda tally: None)
         if outcome.status != "succeeded":
             raise Unavailable(outcome.detail or f"The drill's run was {outcome.status}.")
+        if not model.heard:
+            raise Undrillable(
+                "it answers without the drill's model, as a wrapper with a service of its own does"
+            )
         return canaries.judge(model.heard)
 
 

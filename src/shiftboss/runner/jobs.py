@@ -1,6 +1,7 @@
 """Jobs: confined commands that use no model, such as set-up and checks."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -28,7 +29,7 @@ class Jobs:
     def __init__(self, home: Home, most_at_once: Callable[[], int]) -> None:
         self.home = home
         self._most_at_once = most_at_once
-        self._running = 0
+        self._running = Counter[bool]()
         self._changed = threading.Condition()
 
     def run(
@@ -39,13 +40,14 @@ class Jobs:
         *,
         timeout: float,
         network: bool = False,
+        is_check: bool = False,
         env: dict[str, str] | None = None,
         adjust: Callable[[Policy], Policy] = lambda policy: policy,
     ) -> JobResult:
         """Run a shell command in the workspace. Called again with the same folder, it adopts that job."""
         for tries_left in reversed(range(_TRIES_WHEN_KILLED)):
             process = Process(folder)
-            with self._slot(), private_temp(f"{workspace.uid}-job") as temp:
+            with self._slot(is_check), private_temp(f"{workspace.uid}-job") as temp:
                 if not process.begun:
                     folder.mkdir(parents=True, exist_ok=True)
                     if process.stop_requested or Process(folder.parent).stop_requested:
@@ -65,15 +67,16 @@ class Jobs:
         return JobResult(ending == Exit(0, "exited"), log + _last_words(ending, timeout))
 
     @contextmanager
-    def _slot(self) -> Iterator[None]:
+    def _slot(self, is_check: bool) -> Iterator[None]:
+        """Checks take turns among themselves, so that a long one never keeps a run from its checkout."""
         with self._changed:
-            self._changed.wait_for(lambda: self._running < self._most_at_once())
-            self._running += 1
+            self._changed.wait_for(lambda: self._running[is_check] < self._most_at_once())
+            self._running[is_check] += 1
         try:
             yield
         finally:
             with self._changed:
-                self._running -= 1
+                self._running[is_check] -= 1
                 self._changed.notify_all()
 
 

@@ -17,8 +17,8 @@ from shiftboss.sandbox.caches import SHARE_CACHE, agents_cache, setup_cache
 from shiftboss.sandbox.policy import Policy, for_trusted_setup
 
 ON_THE_BASE = (
-    "Set-up needs the network or its secrets, so it ran on the base commit, "
-    "and dependencies that this commit adds are missing."
+    "Set-up needs the network or its secrets, so it ran on the base commit, and any dependency that this "
+    "commit adds is missing. Public registries can be allowed with the project's `domains`."
 )
 PROBE = "-probe"
 _PIP = re.compile(r"(?<!uv )pip3? install(?!.*--no-index)")

@@ -27,8 +27,7 @@ def make_ready(jobs: Jobs, workspace: Workspace, folder: Path, *, for_operator: 
             return
         directory.with_suffix(".ready").unlink(missing_ok=True)
     if source.head:
-        moved = {"commit": source.head, "trusted": source.trusted or source.commit}
-        workspace = workspace.model_copy(update={"source": source.model_copy(update=moved)})
+        workspace = workspace.at(source.head)
     setup = Setup(jobs, workspace, folder)
     try:
         setup.run_on_base() if for_operator else setup.run()

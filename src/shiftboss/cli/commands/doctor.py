@@ -14,8 +14,15 @@ _MARKS = {"ok": ("ok  ", "green"), "note": ("note", "yellow"), "failed": ("FAIL"
     is_flag=True,
     help="Instead, have your own CLIs try canary reads and writes, on a scripted model. It spends no quota.",
 )
-def command(confinement: bool) -> Data:
+@click.option(
+    "--accept-upgrade", is_flag=True, help="Instead, trust a changed CLI that has failed that drill."
+)
+def command(confinement: bool, accept_upgrade: bool) -> Data:
     """Check everything that a run depends on, and print the fix for each failure."""
+    if accept_upgrade:
+        data = call("fleet.accept_upgrade")
+        say(f"Work goes on with {' and '.join(data['accepted'])}." if data["accepted"] else "No CLI is held.")
+        return data
     diagnosis = call("fleet.drill" if confinement else "fleet.doctor")
     for finding in diagnosis["findings"]:
         mark, colour = _MARKS[finding["status"]]

@@ -49,7 +49,11 @@ def command(yes: bool) -> Data:
     if unit.exists():
         context.invoke(service.uninstall)
     stop_daemon("daemon.stop", timeout=30)
-    remove_tree(home.root / "caches")
+    # The daemon may have started queued work meanwhile.
+    if live := call("fleet.belongings")["liveRuns"]:
+        say(f"The caches stay for {count(live, 'run')} that began meanwhile: {home.root / 'caches'}")
+    else:
+        remove_tree(home.root / "caches")
     for account in armed:
         say(
             f"The cloud routine of {account} is still armed. It fires once more, unless you disable it on claude.ai."
@@ -64,6 +68,8 @@ def _disable_cloud_routines(found: Data) -> list[str]:
         call("accounts.set", account=account, cloud_routine=False)
     armed: list[str] = found["armedAccounts"]
     deadline = time.monotonic() + _CLOUD_PATIENCE
+    if armed:
+        say(f"Disabling cloud routines, for up to {_CLOUD_PATIENCE} s.")
     while armed and time.monotonic() < deadline:
         ensure_daemon()
         time.sleep(1)

@@ -26,7 +26,7 @@ _ECOSYSTEMS = {
         (".npmrc", ".yarnrc.yml", "~/.npmrc", "~/.yarnrc.yml"),
         ("npm_config_registry", "NPM_CONFIG_REGISTRY"),
     ),
-    ("pyproject.toml", "requirements.txt"): (
+    ("pyproject.toml", "requirements.txt", "setup.py"): (
         ("pypi.org", "files.pythonhosted.org"),
         ("uv.toml", "/etc/pip.conf", "~/.config/pip/pip.conf", "~/.pip/pip.conf", "~/.config/uv/uv.toml"),
         ("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL"),

@@ -7,7 +7,7 @@ from pathlib import Path
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.obstacles import FLEET, clear, obstruct
 from shiftboss.fleet.seams import Candidate, Judge
-from shiftboss.model.clock import HOUR
+from shiftboss.model.clock import HOUR, MINUTE, backoff
 from shiftboss.model.errors import Refusal
 from shiftboss.model.files import fingerprint
 from shiftboss.model.findings import Finding
@@ -15,12 +15,13 @@ from shiftboss.model.signals import Hold
 from shiftboss.model.text import first_line
 from shiftboss.providers import PROVIDERS
 from shiftboss.runner.canaries import LOOPBACK, Trial
-from shiftboss.runner.drill import drill_check, drill_cli
+from shiftboss.runner.drill import Undrillable, drill_check, drill_cli
 from shiftboss.sandbox.policy import ON_MACOS
 from shiftboss.store.database import Tx
 from shiftboss.store.tables.verifications import cli_builds
 
 _REAL_CLIS = ("claude", "codex")
+_WAY_OUT = "To go on with it all the same: shiftboss doctor --accept-upgrade"
 
 
 @dataclass
@@ -35,6 +36,15 @@ def drill_everything(fleet: Fleet) -> list[Finding]:
     for provider, build in _installed(fleet).items():
         findings += _drill(fleet, provider, build)
     return findings
+
+
+def accept_builds(fleet: Fleet) -> list[str]:
+    """The operator's word in place of a drill. Returns the CLIs that had changed."""
+    with fleet.store.read() as tx:
+        new = _new_builds(fleet, tx)
+    for provider, build in new.items():
+        _allow(fleet, provider, build, "you accepted it")
+    return [PROVIDERS[provider].title for provider in new]
 
 
 def drill_new_builds(fleet: Fleet) -> float | None:
@@ -53,23 +63,27 @@ def drill_new_builds(fleet: Fleet) -> float | None:
             _allow(fleet, provider, build)
         elif allowed[provider] != build and (failed != build or retry_at <= fleet.clock()):
             fleet.tasks.spawn(f"drilling the new {provider}", _drill, fleet, provider, build)
-    return min((retry_at for _, retry_at in memory.failed.values()), default=None)
+    return min((at for _, at in tuple(memory.failed.values()) if at > fleet.clock()), default=None)
 
 
 def new_build_rule(fleet: Fleet, tx: Tx) -> Judge:
-    installed, failed = _installed(fleet), fleet.memory(_Builds).failed
-    new = {name for name, build in installed.items() if _allowed(fleet, tx).get(name, build) != build}
+    new, failed = _new_builds(fleet, tx), fleet.memory(_Builds).failed
 
     def judge(candidate: Candidate) -> Hold | None:
         name = candidate.account.provider
         if name not in new or candidate.wake.attended or candidate.account.machine:
             return None
-        state = "did not hold" if name in failed else "is being tried"
+        state = "failed its drill" if name in failed else "is being tried"
         return Hold(
             kind="cli_upgrade", reason=f"{PROVIDERS[name].title} has changed, and its confinement {state}"
         )
 
     return judge
+
+
+def _new_builds(fleet: Fleet, tx: Tx) -> dict[str, str]:
+    installed = _installed(fleet)
+    return {name: build for name, build in installed.items() if _allowed(fleet, tx).get(name, build) != build}
 
 
 def _installed(fleet: Fleet) -> dict[str, str]:
@@ -84,10 +98,10 @@ def _allowed(fleet: Fleet, tx: Tx) -> dict[str, str]:
     return memory.allowed
 
 
-def _allow(fleet: Fleet, provider: str, build: str) -> None:
+def _allow(fleet: Fleet, provider: str, build: str, why: str = "its confinement holds") -> None:
     with fleet.store.write() as tx:
         if (before := _allowed(fleet, tx).get(provider)) not in (None, build):
-            tx.record("cli.upgraded", f"{PROVIDERS[provider].title} has changed, and its confinement holds")
+            tx.record("cli.upgraded", f"{PROVIDERS[provider].title} has changed, and {why}")
         if before != build:
             tx.change(cli_builds.delete().where(cli_builds.c.provider == provider))
             tx.insert(cli_builds, provider=provider, fingerprint=build, at=tx.now)
@@ -101,20 +115,25 @@ def _drill(fleet: Fleet, provider: str, build: str) -> list[Finding]:
     fix = f"Install another version of {title}, or a newer Shiftboss"
     findings = _findings(provider, lambda: drill_cli(fleet.home, provider), fix)
     if not (failures := [finding.detail for finding in findings if finding.status == "failed"]):
-        _allow(fleet, provider, build)
+        undrillable = findings[0].status == "note"
+        _allow(fleet, provider, build, findings[0].detail if undrillable else "its confinement holds")
         return findings
     with fleet.store.write() as tx:
         if _allowed(fleet, tx).get(provider, build) != build:
-            fleet.memory(_Builds).failed[provider] = (build, tx.now + HOUR)
             headline = f"{fix}: the new one failed `shiftboss doctor --confinement`"
-            detail = "\n".join(("Unattended work on it is held.", *failures))
-            obstruct(tx, FLEET, f"{provider}_upgrade", headline, detail=detail, holds_work=False)
+            detail = "\n".join(("Unattended work on it is held.", *failures, _WAY_OUT))
+            # Soon at first, since a busy or waking machine can fail a drill too.
+            raised = obstruct(tx, FLEET, f"{provider}_upgrade", headline, detail=detail, holds_work=False)
+            wait = backoff(raised.times, first=2 * MINUTE, most=HOUR)
+            fleet.memory(_Builds).failed[provider] = (build, tx.now + wait)
     return findings
 
 
 def _findings(name: str, drill: Callable[[], list[Trial]], fix: str) -> list[Finding]:
     try:
         trials = drill()
+    except Undrillable as reason:
+        return [Finding(name=name, status="note", detail=f"cannot be drilled: {reason}")]
     except (Refusal, OSError) as error:
         return [Finding.of(name, f"could not be tried: {first_line(str(error), 300)}", fix)]
     findings = []
