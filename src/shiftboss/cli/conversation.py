@@ -53,6 +53,10 @@ def report_start(started: Data, *, wait: bool) -> Data:
     thread = follow_thread(started["thread"])
     if thread["reason"] in ("failed", "withdrawn"):
         raise Refusal(f"{started['thread']} {thread['reason']}. See: shiftboss feed")
+    for ended in call("agents.reports", thread=started["thread"], limit=1)["reports"]:
+        # Without a structured result, the transcript has shown these words already.
+        if ended["report"] and not ended["report"].startswith(ended["summary"].rstrip("…")):
+            say(ended["report"])
     if thread["gateState"] == "open":
         say(f"{thread['gate']} is ready. Next: shiftboss review", fg="green")
     return started | {"gate": thread["gate"], "runs": thread["runs"]}

@@ -26,6 +26,8 @@ from shiftboss.model.home import Home
 
 # Providers that report no dollars, and take no cap on a run's dollars or turns.
 UNMETERED = frozenset({"codex"})
+# A note names its sender, and a signal its subject. These names mean someone else there.
+RESERVED_NAMES = frozenset({"operator", "daemon", "outside", "fleet"})
 # Upper layers add what only they can check, such as a sensor's options. Each raises ValueError.
 CHECKS: list[Callable[["Config"], None]] = []
 
@@ -56,6 +58,10 @@ class Config(Scheduling, Disk, AlwaysOn, Quota, Dashboard, Team, Forge):
                 "claude": Account(provider="claude", implied=True),
                 "codex": Account(provider="codex", implied=True),
             }
+        for name in self.agents:
+            if name.lower() in RESERVED_NAMES:
+                whose = "yours" if name.lower() == "operator" else "Shiftboss's own"
+                raise ValueError(f"agents.{name}: its messages would pass for {whose}. Choose another name")
         context = info.context or {}
         strict = context.get("strict", True)
         self._staff(context.get("home") or Home.locate(), strict=strict)

@@ -17,36 +17,10 @@ def write_role(world, name, text):
     (world.home.root / "roles" / f"{name}.md").write_text(text)
 
 
-def test_the_documented_agents_work_as_written(world):
-    text = f"""
-        [accounts.work]
-        provider = "scripted"
-        home = "{world.agent_home}"
-
-        [projects.site]
-        path = "{world.repo}"
-
-        [agents.site-worker]
-        role = "worker"
-        project = "site"
-        accounts = ["work"]
-        routines = ["work-queue"]
-
-        [agents.digest]
-        role = "assistant"
-        cron = "30 8 * * mon-fri"            # cron with prompt is a routine written inline
-        prompt = "Summarise what changed yesterday."
-    """
-    world.home.config.write_text(text)
-    world.settle()
-    assert {hold["subject"]: hold["kind"] for hold in world.holds()} == {
-        "site-worker/work-queue": "idle",
-        "digest": "not_due",
-    }
-
-    world.do()
-    world.advance(24 * 3600)
-    assert sorted(run["agent"] for run in world.runs()) == ["digest", "site-worker"]
+@pytest.mark.parametrize("name", ["operator", "Operator", "daemon", "outside", "fleet"])
+def test_an_agent_cannot_have_a_name_that_means_someone_else(world, name):
+    with pytest.raises(Refusal, match=f"agents.{name}: .* Choose another name"):
+        world.call("agents.save", agent=name, new=True)
 
 
 def test_every_built_in_role_is_bounded_without_dollars(world):

@@ -1,5 +1,7 @@
 """Beats on the one path, with the scripted agent."""
 
+from pathlib import Path
+
 import pytest
 
 from shiftboss.model.clock import DAY, HOUR, MINUTE, from_iso
@@ -289,6 +291,30 @@ def test_failures_back_off_until_a_success_and_reach_the_operator_once(world, in
     instant.pass_time(5 * HOUR, HOUR)
     assert [(at - START) / HOUR for at in instant.times] == [1, 2, 4, 8, 9]
     assert world.signals() == []
+
+
+def test_one_failed_catch_up_does_not_delay_the_next_instant(world, instant):
+    world.configure(agents={"a": {"cron": "0 21 * * *"}})
+    instant.outcomes = [failed("timeout")]
+    world.settle()
+    world.advance(4 * HOUR)
+
+    assert why(world, "a") == [("not_due", START + DAY + HOUR)]
+
+
+def test_files_left_without_a_project_are_named_and_only_scratch_expires(world):
+    world.configure(agents={"reader": {}, "writer": {"read_only": False}})
+    for name in ("reader", "writer"):
+        world.call("agents.beat", agent=name)
+        world.settle()
+    kept = {e["agent"]: e["headline"] for e in world.call("fleet.feed", kind="folder.kept")["events"]}
+    assert "kept for 30d in" in kept["reader"]
+    folders = [Path(kept[name].partition(" in ")[2]) for name in ("reader", "writer")]
+
+    world.advance(29 * DAY)
+    assert [(folder / "notes.txt").exists() for folder in folders] == [True, True]
+    world.advance(2 * DAY)
+    assert [folder.exists() for folder in folders] == [False, True]
 
 
 def test_a_known_reset_holds_beats_and_they_merge(world, instant):

@@ -155,3 +155,10 @@ def test_import_from_the_command_line_reads_a_file_saved_on_windows(world):
     shown = world.cli("import", str(world.user / "routines.toml")).stdout
     assert "routines.a.mcp: every run has its role's tools" in shown
     assert tomllib.loads(world.home.config.read_text())["accounts"]["claude"] == {"provider": "claude"}
+
+
+def test_a_reserved_id_is_renamed_and_stops_nothing(world, bring):
+    done = bring('[[routines]]\nid = "daemon"')
+
+    assert [agent["name"] for agent in done["agents"]] == ["daemon-agent"]
+    assert [item["where"] for item in done["leftBehind"]] == ["routines.daemon.id"]

@@ -128,7 +128,7 @@ def test_real_claude_gets_the_roles_model_and_stops_at_the_turn_cap(world, claud
 
 
 def test_the_breaker_pauses_an_agent_with_nothing_to_show_until_it_is_resumed(world, instant):
-    world.configure(agents={"a": {"every": "10m"}})
+    world.configure(agents={"a": {"every": "10m", "read_only": False}})
     instant.pass_time(4 * HOUR, 10 * MINUTE)
 
     assert len(instant.specs) == 12
@@ -141,12 +141,28 @@ def test_the_breaker_pauses_an_agent_with_nothing_to_show_until_it_is_resumed(wo
     assert world.signals() == []
 
 
-def test_an_hourly_report_never_trips_the_breaker(world, instant):
-    world.configure(agents={"a": {"cron": "@hourly"}})
+@pytest.mark.parametrize("cadence", [{"cron": "*/10 * * * *"}, {"every": "10m"}])
+def test_reports_that_the_operator_scheduled_never_trip_the_breaker(world, instant, cadence):
+    world.configure(agents={"a": {"breaker": 2, **cadence}, "b": {"breaker": 2, "after": "a"}})
     world.settle()
-    instant.pass_time(14 * HOUR, HOUR)
+    instant.pass_time(40 * MINUTE, 10 * MINUTE)
 
-    assert len(instant.specs) == 14
+    assert len(instant.specs) >= 8
+    assert world.signals() == []
+
+
+def test_scheduled_reports_do_not_hide_a_flapping_sensor_from_the_breaker(world, instant):
+    sensor = {"kind": "file", "path": str(file := world.root / "flaps"), "every": "10m", "notify": "a"}
+    world.configure(agents={"a": {"breaker": 3, "every": "10m"}}, sensors={"s": sensor})
+    world.settle()
+    for number in range(3):
+        file.write_text("x" * number)
+        world.call("sensors.poll", name="s")
+        world.settle()
+        world.advance(10 * MINUTE)
+
+    assert [run["reason"] for run in world.runs()] == ["every", "note"] * 3
+    assert [signal["kind"] for signal in world.signals()] == ["breaker"]
 
 
 def test_a_proposal_resets_the_breaker(world):

@@ -1,15 +1,17 @@
 import json
 import os
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from shiftboss.fleet.routines.sensors import polling
+from shiftboss.fleet.routines.sensors import local, polling
 from shiftboss.fleet.routines.sensors.web import feed_entries
 from shiftboss.model.clock import DAY, HOUR, MINUTE
 from shiftboss.model.errors import Refusal
-from tests.support.repos import commit, git
+from shiftboss.store.tables.work import runs
+from tests.support.repos import commit, git, make_repository
 from tests.support.scheduling import add_routine, failed
 
 RSS = "<?xml version='1.0' encoding='iso-8859-1'?><rss><channel><title>News</title>{}</channel></rss>"
@@ -138,6 +140,29 @@ def test_news_is_kept_through_a_pause_a_broken_routine_and_a_failed_beat(world, 
     assert instant.specs[1].session is None
 
 
+def test_each_piece_of_news_reaches_a_listener_once_and_none_from_before_it_listened(world, instant):
+    (folder := world.root / "in").mkdir()
+    watch(world, "file", path=str(folder))
+    for name in ("one", "two", "three"):
+        if name == "two":
+            world.configure(agents={"b": {"on": "s"}})
+            world.settle()
+        (folder / name).touch()
+        world.advance(10 * MINUTE)
+    world.advance(10 * MINUTE)
+
+    prompts = {spec.uid: spec.prompt for spec in instant.specs}
+    with world.fleet.store.read() as tx:
+        told = [(run.agent, re.findall(r"New: .*/(\w+)", prompts[run.uid])) for run in tx.all(runs.select())]
+    assert sorted(told) == [
+        ("a", ["one"]),
+        ("a", ["three"]),
+        ("a", ["two"]),
+        ("b", ["three"]),
+        ("b", ["two"]),
+    ]
+
+
 def test_a_flood_of_news_is_spread_over_beats_of_bounded_size(world, instant, site):
     site.media = "text/plain"
     watch(world, "url", url=site.url)
@@ -176,6 +201,36 @@ def test_a_git_sensor_reports_new_commits_and_new_tags(world, instant):
     watch(world, "git", ref="v*")
     git(world.repo, "tag", "v1")
     assert news(world) == [f"refs/tags/v1 is now at {head[:10]}"]
+
+
+@pytest.mark.parametrize("by_name", [True, False])
+def test_a_git_sensor_watches_a_remote_without_fetching(world, instant, by_name):
+    world.project()
+    upstream = make_repository(world.root / "upstream")
+    git(world.repo, "remote", "add", "upstream", str(upstream))
+    where = {"project": "site", "remote": "upstream"} if by_name else {"remote": upstream.as_uri()}
+    watch(world, "git", ref="main", **where)
+    commit(world.repo, {"local": "only"})
+    assert news(world) == []
+
+    head = commit(upstream, {"a": "a"})
+    assert news(world) == [f"refs/heads/main is now at {head[:10]}"]
+    assert git(world.repo, "for-each-ref", "refs/remotes") == ""
+    upstream.rename(away := world.root / "away")
+    with pytest.raises(Refusal, match="ls-remote failed"):
+        news(world)
+    away.rename(upstream)
+    assert news(world) == []
+
+
+def test_folders_do_not_use_up_a_file_sensors_limit(world, instant, monkeypatch):
+    monkeypatch.setattr(local, "MAX_ITEMS", 2)
+    for name in "abcd":
+        (world.root / "in" / name).mkdir(parents=True)
+    watch(world, "file", path=str(world.root / "in"), pattern="**/*")
+    (file := world.root / "in/d/file").touch()
+
+    assert news(world) == [f"New: {file}"]
 
 
 def test_a_page_is_compared_by_its_words_and_asked_for_conditionally(world, instant, site):

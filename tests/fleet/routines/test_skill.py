@@ -125,3 +125,9 @@ def test_the_catch_up_instant_is_the_last_one_that_was_missed(expression, slept)
         last = following
 
     assert latest_cron(expression, BERLIN, first, first + slept) == last
+
+
+def test_another_tools_key_that_only_rhymes_with_ours_is_ignored():
+    routine = parse_skill("r", "home", "r", b"---\nicon: x\nlocation: y\nevery: 1h\n---\nGo")
+
+    assert (routine.problem, routine.every) == (None, 3600)

@@ -9,7 +9,7 @@ from shiftboss.fleet.obstacles import clear, obstruct
 from shiftboss.fleet.outcomes import MAX_ATTEMPTS
 from shiftboss.fleet.prompts import quote
 from shiftboss.fleet.routines import beats
-from shiftboss.fleet.routines.cadence import failure_delay
+from shiftboss.fleet.routines.cadence import failure_delay, next_cron
 from shiftboss.fleet.routines.catalog import duties
 from shiftboss.fleet.routines.records import announce, state_of
 from shiftboss.fleet.routines.sources import Item
@@ -30,6 +30,8 @@ _WORTH_RETRYING = ("transient", "tools", "interrupted", "context_full")
 # Feed events by which a beat has something to show, besides a proposal.
 _RESULTS = ("ticket.", "queue.", "plan.")
 _EVENTS = ("sensor", "after")
+# Causes whose pace the operator has set, and which cannot feed on themselves.
+_PLANNED = ("cron", "every", "after")
 
 
 def observe_run(fleet: Fleet, tx: Tx, run: Row, outcome: Outcome) -> None:
@@ -91,6 +93,9 @@ def _back_off(fleet: Fleet, tx: Tx, agent: Agent, thread: Row, run: Row) -> None
     delay = failure_delay(routine, failures, tx.now, fleet.config.zone)
     # Counted from the firing, so that a single failure leaves the next beat where it was.
     until = max((state.fired_at or 0) + delay, tx.now + delay / 2)
+    if failures == 1 and routine and routine.cron:
+        # A beat that caught up after a sleep fired late, and the next one must not.
+        until = min(until, next_cron(routine.cron, fleet.config.zone, tx.now))
     failure = f"r{run.id} ({run.failure or run.status}) {first_line(run.detail or '', 200)}".strip()
     tx.update(tables.duties, state.id, failures=failures, failure=failure, backoff_until=until, mark=None)
     finish(tx, thread, "failed")
@@ -110,6 +115,9 @@ def _count_for_breaker(tx: Tx, agent: Agent, thread: Row, run: Row, outcome: Out
     excused = run.attended or ("source" in thread.data and outcome.status == "succeeded")
     if excused or not agent.breaker or _has_something_to_show(tx, run, outcome):
         barren = []
+    elif agent.read_only and run.reason in _PLANNED and outcome.status == "succeeded":
+        # The report is what was asked for. It does not excuse the beats in between.
+        return
     else:
         barren = [*(at for at in state.barren if at > tx.now - agent.breaker_window), tx.now]
     if agent.breaker and len(barren) >= agent.breaker:
@@ -119,8 +127,8 @@ def _count_for_breaker(tx: Tx, agent: Agent, thread: Row, run: Row, outcome: Out
             BREAKER,
             f"{agent.name} is paused: {len(barren)} beats within {duration(agent.breaker_window)} "
             f"had nothing to show. Go on with: shiftboss resume {agent.name}",
-            detail="Give it a slower cadence, or a `when` check or sensor that finds its work without a model. "
-            'If reports are all that you want of it, set breaker = "off".',
+            detail="`shiftboss feed` shows what woke it. Slow that down, or narrow its `when` check or sensor. "
+            'If all is as you want it, set breaker = "off".',
         )
         barren = []
     if barren != state.barren:

@@ -2,10 +2,11 @@
 
 from datetime import datetime
 
+from shiftboss.config.triggers import duration
 from shiftboss.fleet.checkouts import has_checkout, remove_checkout
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import mirror_of, newest_base, project_named, repository_of
-from shiftboss.fleet.threads import update_thread
+from shiftboss.fleet.threads import remember, update_thread
 from shiftboss.fleet.workspaces import empty_workspace, project_workspace
 from shiftboss.git.mirror import thread_ref
 from shiftboss.model.files import remove_tree
@@ -40,9 +41,18 @@ def workspace_of(fleet: Fleet, thread: Row, *, refresh: bool = False) -> Workspa
 
 def discard_empty_folder(fleet: Fleet, thread: Row) -> None:
     """Without a project there is no ref to keep files in, so a folder that has any stays."""
-    folder = fleet.home.checkout(thread.uid)
-    if not thread.project and not any(path.is_file() and path.stat().st_size for path in folder.rglob("*")):
+    folder, agent = fleet.home.checkout(thread.uid), fleet.config.agents.get(thread.agent)
+    if thread.project or "scratch" in thread.data:
+        return
+    if not any(path.is_file() and path.stat().st_size for path in folder.rglob("*")):
         remove_tree(folder)
+        return
+    # A read-only agent's product is its report. Another's files may be its work, and never expire.
+    scratch = bool(agent and agent.read_only)
+    kept = f" for {duration(fleet.config.retention.transcripts)}" if scratch else ""
+    with fleet.store.write() as tx:
+        remember(tx, thread.id, scratch=scratch)
+        tx.record("folder.kept", f"{thread.agent} left files, which are kept{kept} in {folder}", thread)
 
 
 def local_time(fleet: Fleet, instant: float) -> str:

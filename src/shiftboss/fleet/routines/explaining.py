@@ -14,9 +14,11 @@ from shiftboss.fleet.routines.briefs import local_time
 from shiftboss.fleet.routines.cadence import next_cron
 from shiftboss.fleet.routines.catalog import Duty, available, duties
 from shiftboss.fleet.routines.rails import current_rails
+from shiftboss.fleet.routines.reports import fresh_reports
 from shiftboss.fleet.routines.scheduler import verdicts
 from shiftboss.fleet.routines.sensors.polling import armed_sensors, stored
 from shiftboss.model.signals import Hold, Remedy, Signal
+from shiftboss.model.text import first_line
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables import routines as tables
 from shiftboss.store.tables.conditions import obstacles
@@ -128,7 +130,9 @@ def routine_signals(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
     for name, agent in config.agents.items():
         if agent.role_problem and not fleet.config_file.error:
             yield _broken(name, f"agents.{name}.role: {agent.role_problem}", name)
-    for duty, state, hold in standings(fleet, tx):
+    current = list(standings(fleet, tx))
+    reports = fresh_reports(tx) if any(standing.duty.is_scheduled for standing in current) else {}
+    for duty, state, hold in current:
         agent = duty.agent
         about = {"subject": duty.label, "agent": agent.name, "project": agent.project}
         if duty.routine.problem:
@@ -143,7 +147,7 @@ def routine_signals(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
                 kind="scheduled",
                 group="scheduled",
                 headline=f"Runs {duty.routine.cadence}{upcoming}",
-                detail="" if planned else hold.reason,
+                detail=_last_words(reports.get(duty.key)) if planned else hold.reason,
                 remedies=[_run_now(*duty.key)],
                 **about,
             )
@@ -174,6 +178,10 @@ def sensor_signals(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
                     Remedy(label="Poll now", action="sensors.poll", params={"name": name}, command=command)
                 ],
             )
+
+
+def _last_words(report: Row | None) -> str:
+    return f"{first_line(report.summary, 100)} (shiftboss reports {report.agent})" if report else ""
 
 
 def _blocks(fleet: Fleet, tx: Tx) -> dict[str, list[Hold]]:

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from shiftboss.config.agent import MAX_ORDERS, Agent
 from shiftboss.config.fields import check_name
-from shiftboss.config.fleet import UNMETERED, Config
+from shiftboss.config.fleet import RESERVED_NAMES, UNMETERED, Config
 from shiftboss.config.triggers import check_cron, duration
 from shiftboss.fleet.routines.cadence import next_cron
 from shiftboss.fleet.routines.sensors.protocol import kind_named
@@ -131,6 +131,9 @@ class _Converter:
                 self.leave(where, "it has no usable id")
                 return None
             self.leave(f"{where}.id", f"not a usable name, so it is called {name}")
+        if group == "agents" and name.lower() in RESERVED_NAMES:
+            name += "-agent"
+            self.leave(f"{where}.id", f"a reserved name, so it is called {name}")
         existing = getattr(self.config, group).get(name)
         if name in self.added[group] or (existing and not getattr(existing, "implied", False)):
             self.leave(where, f"there is a [{group}.{name}] already, which stays as it is")

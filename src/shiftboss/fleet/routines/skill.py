@@ -85,6 +85,6 @@ def _trigger_keys(header: dict[str, Any]) -> dict[str, Any]:
         keys |= front_matter.snake_keys(table) if isinstance(table, dict) else {}
     # Other tools have keys of their own, so only a near miss of ours is refused.
     for key in keys.keys() - _KEYS:
-        if near := get_close_matches(key, _KEYS, n=1, cutoff=0.75):
+        if near := get_close_matches(key, [k for k in _KEYS if k[0] == key[:1]], n=1, cutoff=0.75):
             raise ValueError(f"{key}: unknown key. Did you mean `{near[0]}`?")
     return {key: keys[key] for key in _KEYS if key in keys}

@@ -64,8 +64,8 @@ class FileSensor:
 
     def poll(self, fleet: Fleet, sensor: Sensor, options: Options, memo: dict[str, Any]) -> Reading:
         root, before = Path(options.path), memo.get("files", {})
-        found = islice(root.glob(options.pattern), MAX_ITEMS + 1) if root.is_dir() else [root]
-        files = {str(path): _version(path, before.get(str(path))) for path in found if path.is_file()}
+        found = filter(Path.is_file, root.glob(options.pattern) if root.is_dir() else [root])
+        files = {str(path): _version(path, before.get(str(path))) for path in islice(found, MAX_ITEMS + 1)}
         items = {
             f"{path} {version[1]}": f"{'Changed' if path in before else 'New'}: {path}"
             for path, version in files.items()
@@ -122,7 +122,8 @@ class GitSensor:
             if before.get(name, commit) != commit:
                 span = f"{before[name]}..{commit}"
                 text += "\n" + (repository.git.attempt("log", "-20", "--format=%h %s", span, "--") or "")
-            items[f"{name} {commit}"] = text
+            # A remote's new commits are not fetched, so they may have no subjects here.
+            items[f"{name} {commit}"] = text.strip()
         return Reading(items, {"refs": refs})
 
 
