@@ -1,6 +1,7 @@
 """Assess each checked commit: its destination, its risk, its secrets, and how it sits on a base that moved."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from shiftboss.fleet.projects import mirror_of, project_named
 from shiftboss.fleet.threads import live_run, remember, send_back
 from shiftboss.git.mirror import Mirror
 from shiftboss.git.repository import Base
+from shiftboss.github.references import closed_by
 from shiftboss.model.clock import MINUTE
 from shiftboss.model.files import fingerprint
 from shiftboss.model.secrets import find_secrets
@@ -132,7 +134,8 @@ def _assess(
         # The agent has merged the target or moved onto it, and its commits are not the agent's work.
         payload["base"] = base = fork_point
     with fleet.store.read() as tx:
-        stands_on = tx.get(threads, proposal.thread_id).data.get("on")
+        thread = tx.get(threads, proposal.thread_id)
+        stands_on = thread.data.get("on")
         parent = unmerged_parent(tx, proposal.thread_id)
         rejected = proposals_of(tx, proposal.thread_id, "rejected")
     pushes = payload["delivery"] != "branch"
@@ -156,10 +159,15 @@ def _assess(
     ):
         below = f"Builds on {count(carried, 'commit')} that {target.name} lacks, which a push publishes too"
         assessment.risk = raised(assessment.risk or Risk(), "elevated", below)
-    for old in rejected:
-        if "commit" in old.payload and is_ancestor(mirror, old.payload["commit"], commit):
-            again = f"Includes the commit that you rejected at g{old.id}"
-            assessment.risk = raised(assessment.risk or Risk(), "high", again)
+    said = mirror.git("log", "--format=%B", commit, f"^{published}", "--")
+    alarms = [*_orders_to_github(said, description, thread.data.get("issue"))] if pushes else []
+    alarms += [
+        f"Includes the commit that you rejected at g{old.id}"
+        for old in rejected
+        if "commit" in old.payload and is_ancestor(mirror, old.payload["commit"], commit)
+    ]
+    for alarm in alarms:
+        assessment.risk = raised(assessment.risk or Risk(), "high", alarm)
     # A branch that was started elsewhere on purpose need not fit the default branch.
     meant_for_target = base == fork_point or "repository" in payload
     if fork_point not in (target.commit, commit) and meant_for_target and not (parent and base == stands_on):
@@ -185,12 +193,25 @@ def _risk(mirror: Mirror, project: Project, published: str, commit: str, secrets
     risk = risk_of(paths | paths_in_history(mirror, published, commit), project)
     if secrets:
         risk = raised(risk, "high", f"Holds what looks like a secret: {secrets[0]}")
-    if _SKIPS_CI.search(mirror.git("log", "--format=%B", commit, f"^{published}", "--")):
-        risk = raised(risk, "high", "A commit's message tells CI not to run")
     # Either can make a harmless path stand for any other.
     if links := [file.path for file in files if file.symlink is not None or file.submodule]:
         risk = raised(risk, "high", f"Changes a symbolic link or a submodule: {', '.join(links[:3])}")
     return risk
+
+
+def _orders_to_github(messages: str, description: str, issue: str | None) -> Iterator[str]:
+    """Words that GitHub acts on."""
+    if _SKIPS_CI.search(messages):
+        yield "A commit's message tells CI not to run"
+    # Anyone can comment on an issue, and so ask its agent to name another.
+    for own in closed_by(f"closes {issue}"):
+        others = {
+            each.number
+            for each in closed_by(f"{messages}\n{description}")
+            if each.number != own.number or not each.is_in(own.host or "", own.repository or "")
+        }
+        if others:
+            yield f"Merging it also closes {', '.join(f'#{number}' for number in sorted(others)[:5])}"
 
 
 def _on_moved_base(fleet: Fleet, project: Project, proposal: Row, target: Base) -> BaseState | None:

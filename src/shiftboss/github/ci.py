@@ -29,7 +29,7 @@ _NEVER_RAN = re.compile(
     r"|exceeded the maximum execution time while awaiting a runner",
     re.IGNORECASE,
 )
-_UNREADABLE = "Use `gh auth login` or a classic token: this one may not read checks"
+_UNREADABLE = "Use `gh auth login` or a classic token, since this one may not read checks"
 _NO_RUNNER_AFTER = 2 * HOUR
 _STAMP = re.compile(r"^\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 _LOG_BYTES_READ = 1_000_000
@@ -59,7 +59,7 @@ def read_checks(repo: Repo, commit: str, now: float) -> list[Check]:
         return _read_checks(repo, commit, now)
     except Declined as refusal:
         if refusal.status == 403 and "not accessible by" in str(refusal):
-            raise ChecksUnreadable(f"{_UNREADABLE} ({refusal})", 403) from None
+            raise ChecksUnreadable(_UNREADABLE, 403) from None
         raise
 
 

@@ -11,6 +11,7 @@ _SHORT = re.compile(rf"(?:{_NAME}?#)?{_NUMBER}")
 _URL = re.compile(
     rf"https?://(?:www\.)?(?P<host>[^/:]+)(?::\d+)?/{_NAME}/(?:issues|pull)/{_NUMBER}(?:[/?#]\S*)?"
 )
+_CLOSING = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(\S+)", re.IGNORECASE)
 
 
 class Reference(NamedTuple):
@@ -22,6 +23,13 @@ class Reference(NamedTuple):
         return (self.host or host).lower() == host and (
             self.repository or repository
         ).lower() == repository.lower()
+
+
+def closed_by(text: str) -> list[Reference]:
+    """The issues that GitHub closes when a pull request or a commit with this text is merged."""
+    words = (re.sub(r"^gh-", "#", word, flags=re.IGNORECASE) for word in _CLOSING.findall(text))
+    found = (_SHORT.match(word) if "#" in word.partition(":")[0] else _URL.match(word) for word in words)
+    return [parse_reference(match[0]) for match in found if match]
 
 
 def parse_reference(text: str | int) -> Reference:

@@ -93,3 +93,12 @@ def test_renaming_the_repository_doubles_no_ticket_and_takes_none_out_of_the_que
     world.settle()
     assert "Closes #1" in world.call("gates.show", gate="g1")["text"]
     assert "acme/website/issues/1" in world.call("tickets.show", project="site", ticket="fix-dates")["text"]
+
+
+def test_a_ticket_cannot_close_another_issue_through_its_commit_message(world, site):
+    site.open_issue("Fix dates", labels=["agent"])
+    message = "Fix 3 dates. Fixes #1, resolves: GH-7 and closes other/site#1."
+    world.script({"steps": [{"shell": f"echo a > a.txt; git add .; git commit -qm '{message}'"}]})
+    world.call("fleet.resume")
+    world.settle()
+    assert world.gates()[0]["risk"] == {"level": "high", "reasons": ["Merging it also closes #1, #7"]}

@@ -14,7 +14,7 @@ def settled_ci(repo: Repo, pull: Json, pushed_at: float, now: float) -> tuple[St
     try:
         checks = read_checks(repo, pull["head"]["sha"], now)
     except ChecksUnreadable as refusal:
-        return "blocked", [Check("token", "blocked", str(refusal))]
+        return "blocked", [Check("no access", "blocked", str(refusal))]
     state, age = overall(checks), now - pushed_at
     too_soon = age < {"green": GREEN_COUNTS_AFTER, "none": NO_CI_COUNTS_AFTER}.get(state, -1)
     if state == "none" and not too_soon and age < MISSING_CI_COUNTS_AFTER:
