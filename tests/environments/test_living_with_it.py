@@ -140,6 +140,18 @@ def test_a_failed_drill_is_soon_repeated_and_the_operator_can_overrule_it(world)
     assert world.runs() and not any("upgrade" in signal["kind"] for signal in world.signals())
 
 
+def test_codex_behind_a_shell_script_can_start_commands(world, codex):
+    real = shlex.quote(os.environ["SHIFTBOSS_CODEX_BIN"])
+    write(world.user / "inner/codex", f'#!/bin/sh\n# It\'s mine\nexec {real} "$@"\n', 0o755)
+    shim = write(world.user / "bin/codex", '#!/usr/bin/env bash\nexec "$HOME/inner/codex" "$@"\n', 0o755)
+    os.environ["SHIFTBOSS_CODEX_BIN"] = str(shim)
+    codex.script(codex.shell("echo through > a.txt"), codex.result())
+    world.do()
+    world.settle()
+
+    assert "+through" in only_gate(world)["diff"]
+
+
 def test_imports_are_followed_but_never_out_of_a_checkout(root):
     checkout = root / "checkout"
     personal = write(root / "own/CLAUDE.md", "See @style.md, but not `cat @code.md` or @gone.md.")

@@ -50,6 +50,7 @@ GROUPS = '[dependency-groups]\ntests = ["pytest"]'
             {"pyproject.toml": GROUPS, "uv.lock": ""},
             ("uv sync --frozen --group tests", "uv run --no-sync python -m pytest"),
         ),
+        ({"pyproject.toml": "[tool.poetry]", "tests": ""}, ("poetry install", "poetry run python -m pytest")),
         ({"go.mod": "", "Cargo.toml": ""}, ("cargo fetch && go mod download", "cargo test && go test ./...")),
         ({"README.md": ""}, (None, None)),
     ],

@@ -73,7 +73,7 @@ def _python(files: Files) -> Commands | None:
             setup += f" --group {group}"
         if has_tests and not names_pytest and "pytest" in tests:
             setup += " && uv pip install pytest"
-    elif "poetry.lock" in files.names:
+    elif "poetry.lock" in files.names or ("[tool.poetry" in text and "project" not in pyproject):
         setup, python = "poetry install", "poetry run python"
     else:
         wanted = [f"-r {name}" for name in requirements]

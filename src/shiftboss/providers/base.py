@@ -13,6 +13,7 @@ from shiftboss.model.files import write_atomically
 from shiftboss.model.runs import Event, Failure, Tally
 from shiftboss.model.specs import Login, RunSpec
 from shiftboss.providers.guidance import Guidance
+from shiftboss.providers.shims import behind_shims
 from shiftboss.sandbox.policy import Policy
 from shiftboss.sandbox.toolchains import PROXY_VARIABLES, inherited_variables
 
@@ -116,6 +117,10 @@ class Provider(ABC):
         if found := self.find_binary():
             return found
         raise Unavailable(self.install_fix())
+
+    def programs(self) -> list[Path]:
+        """The real files of the CLI: what we start, and what that starts if it is a shell script."""
+        return list(behind_shims(Path(self.binary()), self.name))
 
     def install_fix(self) -> str:
         return f"Install {self.title}, or point SHIFTBOSS_{self.name.upper()}_BIN at it"

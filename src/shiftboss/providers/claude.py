@@ -14,6 +14,7 @@ from shiftboss.model.runs import Event, Tally
 from shiftboss.model.specs import Login, RunSpec
 from shiftboss.providers import claude_stream
 from shiftboss.providers.base import MCP_SERVER, Launch, LoginStatus, Provider
+from shiftboss.providers.claude_servers import brought_servers
 from shiftboss.providers.guidance import Guidance, find_guidance
 from shiftboss.sandbox.policy import ON_MACOS, Policy
 from shiftboss.sandbox.toolchains import SYSTEM, is_within
@@ -103,12 +104,14 @@ class Claude(Provider):
                 servers |= json.loads(file.read_text(encoding="utf-8-sig")).get("mcpServers", {})
             except ValueError as error:
                 raise Unavailable(f"{file} is not valid JSON: {error}") from None
-        return servers
+        # A copy that `shiftboss run` made must not outrank the usual home's newer definition.
+        brought = brought_servers(home)
+        return {name: server for name, server in servers.items() if server != brought.get(name)}
 
     def _settings(self, spec: RunSpec, policy: Policy) -> dict[str, Any]:
         secrets = dict.fromkeys((*_SECRET_VARIABLES, *spec.login.pass_env, *spec.login.env))
         hidden = (*policy.hidden, self.home(spec.login), *_everything_else())
-        shown = (*policy.writable, *policy.readable, Path(self.binary()).resolve())
+        shown = (*policy.writable, *policy.readable, *self.programs())
         frozen = (policy.directory,) if spec.read_only else policy.pinned
         return {
             "disableAllHooks": True,

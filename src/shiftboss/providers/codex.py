@@ -89,8 +89,9 @@ class Codex(Provider):
 
     def _confinement(self, spec: RunSpec, policy: Policy) -> dict[str, Any]:
         # An allow-list: in this sandbox, a readable path does not show through a denied one.
+        installs = [path for program in self.programs() for path in _install_of(program, policy)]
         filesystem = {":minimal": "read"}
-        filesystem |= dict.fromkeys(map(str, (*self._install(policy), *policy.readable)), "read")
+        filesystem |= dict.fromkeys(map(str, (*installs, *policy.readable)), "read")
         filesystem |= dict.fromkeys(map(str, policy.writable), "write")
         filesystem |= dict.fromkeys(map(str, policy.pinned), "read")
         shown = [*SYSTEM, *filesystem]
@@ -113,16 +114,6 @@ class Codex(Provider):
                 "network": {"enabled": True, "domains": dict.fromkeys(policy.domains, "allow")},
             },
         }
-
-    def _install(self, policy: Policy) -> list[Path]:
-        """Codex starts each command through its own binary, so the sandbox must show it."""
-        binary = Path(self.binary()).resolve()
-        package = binary.parent.parent
-        is_package = (package / "package.json").exists() or (package / "codex-resources").exists()
-        if not is_package or any(path.is_relative_to(package) for path in policy.hidden):
-            return [binary]
-        # From npm, that is only a launcher. The program is in a package for the platform, often beside it.
-        return [package, *(file.parent.resolve() for file in package.parent.glob("codex-*/package.json"))]
 
     def _connection(self, login: Login) -> dict[str, Any]:
         theirs = _config_in(self.home(login))
@@ -164,6 +155,16 @@ class Codex(Provider):
         )
         resets_at: float | None = fullest.get("resetsAt")
         return resets_at
+
+
+def _install_of(program: Path, policy: Policy) -> list[Path]:
+    """Codex starts each command through its own binary, so the sandbox must show it."""
+    package = program.parent.parent
+    is_package = (package / "package.json").exists() or (package / "codex-resources").exists()
+    if not is_package or any(path.is_relative_to(package) for path in policy.hidden):
+        return [program]
+    # From npm, that is only a launcher. The program is in a package for the platform, often beside it.
+    return [package, *(file.parent.resolve() for file in package.parent.glob("codex-*/package.json"))]
 
 
 def _config_in(home: Path) -> dict[str, Any]:

@@ -26,6 +26,7 @@ _ECOSYSTEMS = {
         (".npmrc", ".yarnrc.yml", "~/.npmrc", "~/.yarnrc.yml"),
         ("npm_config_registry", "NPM_CONFIG_REGISTRY"),
     ),
+    ("yarn.lock",): (("registry.yarnpkg.com",), (), ()),
     ("pyproject.toml", "requirements.txt", "setup.py"): (
         ("pypi.org", "files.pythonhosted.org"),
         ("uv.toml", "/etc/pip.conf", "~/.config/pip/pip.conf", "~/.pip/pip.conf", "~/.config/uv/uv.toml"),
@@ -97,7 +98,7 @@ def suggest(project: Project) -> list[str]:
             lines += [f"# {why}", toml_line(key, [*present, *new])]
     if chosen := [toml_line(f"env.{name}", url) for name, url in registries.items() if name not in placed]:
         lines += ["# Where your package managers look.", *chosen]
-    manifests = "".join(_text(root / name) for names in _ECOSYSTEMS for name in names)
+    manifests = "".join(_text(root / name) for names in _ECOSYSTEMS for name in names if name != "yarn.lock")
     if not project.services and _POSTGRESQL.search(manifests):
         lines += ["# A PostgreSQL of its own for each check.", *POSTGRESQL_SERVICE]
     framework = (root / ".pre-commit-config.yaml").exists() and hooks_folder(git, ("pre-commit",))

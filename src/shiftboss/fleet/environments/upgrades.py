@@ -1,8 +1,8 @@
 """Confinement rests on each CLI's own sandbox, so a new build is drilled before unattended work goes on."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.obstacles import FLEET, clear, obstruct
@@ -88,8 +88,12 @@ def _new_builds(fleet: Fleet, tx: Tx) -> dict[str, str]:
 
 def _installed(fleet: Fleet) -> dict[str, str]:
     used = {account.provider for account in fleet.config.accounts.values() if not account.machine}
-    binaries = {name: PROVIDERS[name].find_binary() for name in _REAL_CLIS if name in used}
-    return {name: repr(fingerprint(Path(binary))) for name, binary in binaries.items() if binary}
+    builds = {}
+    for name in used.intersection(_REAL_CLIS):
+        # It may be missing, or in the middle of being replaced.
+        with suppress(Refusal, OSError):
+            builds[name] = " ".join(repr(fingerprint(file)) for file in PROVIDERS[name].programs())
+    return dict(sorted(builds.items()))
 
 
 def _allowed(fleet: Fleet, tx: Tx) -> dict[str, str]:
