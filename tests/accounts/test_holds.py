@@ -1,12 +1,14 @@
 import json
+import os
 from types import SimpleNamespace
 
 import pytest
 
 from shiftboss.accounts.gauges import adjusting
-from shiftboss.model.clock import DAY, HOUR, MINUTE, from_iso
+from shiftboss.accounts.logins import _Probes, park
+from shiftboss.model.clock import DAY, HOUR, MINUTE, from_iso, iso
 from shiftboss.model.errors import InvalidInput
-from tests.accounts.helpers import at, feed, go_to, read_usage, set_usage, usage_event, waits
+from tests.accounts.helpers import at, feed, go_to, read_usage, set_usage, stand_in, usage_event, waits
 from tests.support.world import BLOCK, edit
 
 WEEK_END = at("mon", 8) + 7 * DAY
@@ -256,3 +258,29 @@ def test_no_way_past_pacing_is_offered_on_a_spent_plan(world):
     world.do()
     world.settle()
     assert [(hold["kind"], "hurry" in hold["reason"]) for hold in waits(world)] == [("window_full", False)]
+
+
+def test_an_account_that_is_about_to_be_read_is_named_before_another_accounts_long_wait(world):
+    second_account(world)
+    read_usage(world, weekly=(90, WEEK_END))
+    read_usage(world, "second", weekly=(1, WEEK_END))
+    world.advance(HOUR)
+    world.do()
+    assert [hold["kind"] for hold in waits(world)] == ["reading_usage"]
+
+
+def test_work_is_not_said_to_wait_for_a_spare_default_login(world, fake_claude):
+    os.environ["SHIFTBOSS_CODEX_BIN"] = str(
+        stand_in(world.root / "bin", "codex", "raise SystemExit('Not logged in')")
+    )
+    (home := world.user / ".claude").mkdir()
+    (home / ".credentials.json").write_text("me")
+    week = {"utilization": 90, "resets_at": iso(WEEK_END)}
+    (home / "limits.json").write_text(json.dumps({"seven_day": week}))
+    world.configure(accounts=None)
+    world.call("usage.refresh", account="claude")
+    with world.fleet.store.write() as tx:
+        park(tx, world.fleet.config.accounts["codex"], needs_operator=False)
+    world.fleet.memory(_Probes).defaults_sorted_out = True
+    world.do()
+    assert [hold["kind"] for hold in waits(world)] == ["weekly_pace"]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from shiftboss.accounts.capacity import brief_hold
 from shiftboss.accounts.gauges import Gauge, adjusting, all_gauges
 from shiftboss.accounts.logins import credential_mark, key_fix
 from shiftboss.config.account import Account
@@ -52,7 +53,7 @@ def billing_rule(fleet: Fleet, tx: Tx) -> Judge:
         doubtful = fix or not METERS[account.provider].reports_in_runs
         if doubtful and fleet.url and name in marks and checks.done.get(name) != marks[name]:
             checks.wanted[name] = marks[name]
-            return Hold(kind="login_check", reason=f"Finding out who pays for {name}")
+            return brief_hold("login_check", f"Finding out who pays for {name}", tx.now)
         return Hold(kind="wrong_billing", reason=fix) if fix else None
 
     return judge

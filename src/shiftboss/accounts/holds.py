@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 import sqlalchemy as sa
 
+from shiftboss.accounts.capacity import brief_hold
 from shiftboss.accounts.errands import ERRAND_AGENT
 from shiftboss.accounts.gauges import Gauge, all_gauges, has_plan
 from shiftboss.accounts.pacing import Facts, pace, spent
@@ -97,7 +98,7 @@ class Quotas:
             return None
         if needs_probe(gauge, FRESH_FOR_WORK, self.now):
             self.fleet.memory(Wanted).accounts.add(name)
-            return Hold(kind="reading_usage", reason=f"Reading the usage of {name} first")
+            return brief_hold("reading_usage", f"Reading the usage of {name} first", self.now)
         if not paced or not gauge.blind(self.now) or not METERS[account.provider].real:
             return None
         if gauge.unread_runs:

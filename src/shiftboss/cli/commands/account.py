@@ -138,7 +138,7 @@ def _report(account: Data) -> Data:
     else:
         say(account["loginFix"])
     for measure, limit in account["rails"].items():
-        say(f"It stops for the day at {limit:,.0f} {measure}. `shiftboss account set` changes that.")
+        say(f"It stops for the day at {limit:,.10g} {measure}. `shiftboss account set` changes that.")
     _print_warnings(account)
     return account
 
