@@ -76,17 +76,18 @@ def has_own_login(account: Account) -> bool:
     return not account.machine and account.home not in (None, str(default))
 
 
-def park(tx: Tx, account: Account, *, detail: str = "", needs_operator: bool = True) -> None:
+def park(tx: Tx, account: Account, *, detail: str | None = None, needs_operator: bool = True) -> None:
     # A CLI calls a dead token logged in, so now and then a run tries; a refused one costs nothing.
     obstruct(
         tx,
         f"account:{account.name}",
         "logged_out",
         f"{login_fix(account)} ({account.name} is logged out)",
-        detail=detail,
+        detail=detail or "",
         needs_operator=needs_operator,
         retry=(30 * MINUTE, 4 * HOUR),
-        data={"credentials": credential_mark(account)},
+        # Without a run's detail it was the CLI that said so, and any later "logged in" from it is news.
+        data={"credentials": credential_mark(account)} | ({"status": None} if detail is None else {}),
     )
 
 
