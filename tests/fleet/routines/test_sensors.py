@@ -10,7 +10,6 @@ from shiftboss.fleet.routines.sensors import local, polling
 from shiftboss.fleet.routines.sensors.web import feed_entries
 from shiftboss.model.clock import DAY, HOUR, MINUTE
 from shiftboss.model.errors import Refusal
-from shiftboss.store.tables.work import runs
 from tests.support.repos import commit, git, make_repository
 from tests.support.scheduling import add_routine, failed
 
@@ -143,24 +142,19 @@ def test_news_is_kept_through_a_pause_a_broken_routine_and_a_failed_beat(world, 
 def test_each_piece_of_news_reaches_a_listener_once_and_none_from_before_it_listened(world, instant):
     (folder := world.root / "in").mkdir()
     watch(world, "file", path=str(folder))
+    # The end of a beat is an event too. While none runs, the sensor's events are neighbours.
+    world.call("fleet.pause")
     for name in ("one", "two", "three"):
         if name == "two":
             world.configure(agents={"b": {"on": "s"}})
             world.settle()
         (folder / name).touch()
         world.advance(10 * MINUTE)
+    world.call("fleet.resume")
     world.advance(10 * MINUTE)
 
-    prompts = {spec.uid: spec.prompt for spec in instant.specs}
-    with world.fleet.store.read() as tx:
-        told = [(run.agent, re.findall(r"New: .*/(\w+)", prompts[run.uid])) for run in tx.all(runs.select())]
-    assert sorted(told) == [
-        ("a", ["one"]),
-        ("a", ["three"]),
-        ("a", ["two"]),
-        ("b", ["three"]),
-        ("b", ["two"]),
-    ]
+    told = sorted(re.findall(r"New: .*/(\w+)", prompt) for prompt in instant.prompts)
+    assert told == [["one", "two", "three"], ["two", "three"]]
 
 
 def test_a_flood_of_news_is_spread_over_beats_of_bounded_size(world, instant, site):
