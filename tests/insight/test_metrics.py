@@ -2,7 +2,7 @@ import pytest
 
 from shiftboss.model.clock import DAY, HOUR
 from tests.support.repos import git
-from tests.support.world import edit
+from tests.support.world import BLOCK, edit
 
 
 def work(world, text):
@@ -46,3 +46,14 @@ def test_a_cost_that_no_run_gave_is_unknown_and_a_policys_approval_is_not_the_op
     metrics = world.call("fleet.metrics", days=1)
     assert (metrics["total"]["costUsd"], metrics["days"][0]["costUsd"]) == (None, None)
     assert (metrics["verdicts"]["inAdvance"], metrics["verdicts"]["rate"]) == (1, None)
+
+
+def test_a_run_that_ends_after_midnight_still_counts_for_the_day_on_which_it_began(world):
+    world.script({"steps": [BLOCK, *edit()["steps"]], "cost": 2})
+    world.do()
+    world.settle(world.blocked)
+    world.clock.now += 5 * HOUR
+    assert world.call("fleet.metrics", days=2)["total"]["runs"] == 0
+    world.release()
+    world.settle()
+    assert [day["costUsd"] for day in world.call("fleet.metrics", days=2)["days"]] == [2, 0]

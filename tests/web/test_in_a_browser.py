@@ -15,7 +15,14 @@ ASKS = {"tool": "asks_ask", "input": {"question": "Tabs or spaces?", "replies": 
 
 
 def test_from_first_run_to_a_delivered_branch_on_a_real_daemon(world, operator):
-    first = [{"say": "Reading the **code**"}, BLOCK, {"say": "Writing it"}, *edit(text="first")["steps"]]
+    long = {"shell": "seq 30000"}
+    first = [
+        {"say": "Reading the **code**"},
+        long,
+        BLOCK,
+        {"say": "Writing it"},
+        *edit(text="first")["steps"],
+    ]
     world.script({"steps": first}, {"steps": [*edit(text="second")["steps"], ASKS]})
     page = operator.enter(world.json("open"))
 
@@ -36,7 +43,7 @@ def test_from_first_run_to_a_delivered_branch_on_a_real_daemon(world, operator):
     page.keyboard.press("Control+Enter")
     page.locator("#stream-site-worker a[href^='/runs/']").click()
     expect(page.locator("#transcript strong")).to_have_text("code")
-    page.locator(".call summary").click()
+    page.locator(".call summary", has_text="blocked").click()
     world.release()
     operator.sees("Writing it")
     expect(page.locator(".call[open] .result")).to_be_visible()

@@ -11,8 +11,6 @@ from shiftboss.model.values import ThreadId, Value
 from shiftboss.store.tables.conditions import feed
 from shiftboss.store.tables.proposals import proposals
 
-_RAW_PAGE_BYTES = 500_000
-
 
 class Decisions(Value):
     thread: ThreadId | None = None
@@ -45,9 +43,12 @@ def decided(fleet: Fleet, caller: Caller, params: Decisions) -> Gates:
 @action("fleet.feed_kinds", callers=[OPERATOR], writes=False)
 def feed_kinds(fleet: Fleet, caller: Caller, params: Nothing) -> Kinds:
     """What the feed can be filtered by, such as `run` and `gate`."""
+    found = [""]
     with fleet.store.read() as tx:
-        found = tx.all(sa.select(feed.c.kind).distinct())
-    return Kinds(kinds=sorted({row.kind.partition(".")[0] for row in found}))
+        # One step in the index for each kind, where DISTINCT would read every event.
+        while kind := tx.scalar(sa.select(sa.func.min(feed.c.kind)).where(feed.c.kind > found[-1])):
+            found.append(kind)
+    return Kinds(kinds=sorted({kind.partition(".")[0] for kind in found[1:]}))
 
 
 @action("runs.raw", callers=[OPERATOR], writes=False)
@@ -59,6 +60,6 @@ def raw(fleet: Fleet, caller: Caller, params: LogRequest) -> RawOutput:
         return RawOutput(text="", offset=None)
     with output.open("rb") as file:
         file.seek(params.offset)
-        content = file.read(_RAW_PAGE_BYTES) + file.readline(_RAW_PAGE_BYTES)
+        content = file.read(params.page_bytes) + file.readline(params.page_bytes)
         offset = file.tell()
         return RawOutput(text=content.decode(errors="replace"), offset=offset if file.read(1) else None)

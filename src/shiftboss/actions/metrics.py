@@ -17,4 +17,4 @@ class Span(Value):
 def metrics(fleet: Fleet, caller: Caller, params: Span) -> Metrics:
     """Spend by day, approval rates, refused writes, and the cost of each merged ticket."""
     with fleet.store.read() as tx:
-        return measure(tx, fleet.config.zone, params.days)
+        return measure(fleet, tx, params.days)

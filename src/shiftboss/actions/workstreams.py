@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from shiftboss.actions.registry import OPERATOR, Caller, Nothing, action
+from shiftboss.actions.registry import OPERATOR, Caller, action
 from shiftboss.fleet.core import Fleet
 from shiftboss.insight.timeline import Timeline, timeline
 from shiftboss.insight.workstreams import Report, Workstream, latest_report, workstream
@@ -11,6 +11,11 @@ from shiftboss.model.values import Value
 
 class Reports(Value):
     reports: dict[str, Report | None]
+
+
+class Some(Value):
+    # By default, all of them.
+    agents: list[str] | None = Field(None, max_length=1_000)
 
 
 class Whose(Value):
@@ -23,10 +28,12 @@ class Stretch(Whose):
 
 
 @action("workstreams.list", callers=[OPERATOR], writes=False)
-def list_workstreams(fleet: Fleet, caller: Caller, params: Nothing) -> Reports:
+def list_workstreams(fleet: Fleet, caller: Caller, params: Some) -> Reports:
     """Each agent's latest report."""
     with fleet.store.read() as tx:
-        return Reports(reports={agent: latest_report(tx, agent) for agent in fleet.config.agents})
+        return Reports(
+            reports={agent: latest_report(tx, agent) for agent in params.agents or fleet.config.agents}
+        )
 
 
 @action("workstreams.show", callers=[OPERATOR], writes=False)

@@ -1,29 +1,26 @@
 """What the fleet spent and what came of it, over local days."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, time, timedelta
 from statistics import median
 from typing import get_args
-from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from shiftboss.delivery.assessment import Assessment, RiskLevel
-from shiftboss.delivery.tickets.backlogs import thread_key
+from shiftboss.delivery.assessment import RiskLevel
+from shiftboss.fleet.core import Fleet
+from shiftboss.insight.day_totals import Spent, add_up, totals_of
 from shiftboss.model.values import Instant, ThreadId, Value
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.conditions import feed
 from shiftboss.store.tables.proposals import proposals
-from shiftboss.store.tables.work import runs, threads
 
 _APPROVED = ("approved", "performed")
 _LISTED = 20
-_RISKS = (*get_args(RiskLevel), "not rated")
-_LAUNCHED = sa.select(
-    *runs.c["agent", "thread_id", "started_at", "cost_usd"],
-    (runs.c.input_tokens + runs.c.output_tokens).label("tokens"),
-).where(runs.c.launched_at.is_not(None), runs.c.status != "running")
+_NAMED_EACH_DAY = 5
+_NOT_RATED = "not rated"
+_RISKS = (*get_args(RiskLevel), _NOT_RATED)
 
 
 class Use(Value):
@@ -37,7 +34,9 @@ class Use(Value):
 
 class Day(Use):
     day: date
+    # Those of the five that used most in the period, and all the rest together.
     agents: dict[str, Use]
+    others: Use
 
 
 class Verdicts(Value):
@@ -65,6 +64,7 @@ class MergedTicket(Use):
 class Metrics(Value):
     total: Use
     days: list[Day]
+    # The most tokens first.
     agents: dict[str, Use]
     verdicts: Verdicts
     by_agent: list[Verdicts]
@@ -78,98 +78,89 @@ class Metrics(Value):
     median_cost_per_merged: float | None
 
 
-def measure(tx: Tx, zone: ZoneInfo, days: int) -> Metrics:
+def measure(fleet: Fleet, tx: Tx, days: int) -> Metrics:
+    zone = fleet.config.zone
     today = datetime.fromtimestamp(tx.now, zone).date()
-    dates = [today - timedelta(days=back) for back in reversed(range(days))]
-    since = datetime.combine(dates[0], time(), zone).timestamp()
-    spent = tx.all(_LAUNCHED.where(runs.c.started_at >= since))
-    by_day = _grouped(spent, lambda run: datetime.fromtimestamp(run.started_at, zone).date().isoformat())
-    columns = proposals.c["agent", "class_name", "state", "decided_by", "assessment"]
-    decided = tx.all(
-        sa.select(*columns).where(
-            proposals.c.decided_at >= since, proposals.c.state.in_((*_APPROVED, "revised", "rejected"))
-        )
+    dates = [today - timedelta(days=back) for back in range(days - 1, -2, -1)]
+    midnights = [datetime.combine(day, time(), zone).timestamp() for day in dates]
+    totals, since = totals_of(fleet, tx, midnights), midnights[0]
+    by_agent = defaultdict(list)
+    for day in totals:
+        for agent, spent in day.agents.items():
+            by_agent[agent].append(spent)
+    agents = sorted(
+        ((a, add_up(own)) for a, own in by_agent.items()), key=lambda each: -(each[1].tokens or 0)
     )
+    named = [agent for agent, _ in agents[:_NAMED_EACH_DAY]]
+    merged = list({ticket.key: ticket for day in totals for ticket in day.merged}.values())
+    costs = [
+        t.spent.cost_usd for t in merged if t.spent.cost_usd is not None and not t.spent.runs_without_cost
+    ]
+    decided = _decisions(tx, since)
     refusals = (feed.c.kind == "proposal.refused", feed.c.at >= since)
     refused = tx.all(feed.select().where(*refusals).order_by(feed.c.id.desc()).limit(_LISTED))
-    merged = _merged(tx, since)
-    costs = [ticket.cost_usd or 0 for ticket in merged if ticket.runs and not ticket.runs_without_cost]
     return Metrics(
-        total=_use(spent),
-        days=[
-            Day(day=day, agents=_by_agent(own), **dict(_use(own)))
-            for day in dates
-            for own in [by_day.get(day.isoformat(), [])]
-        ],
-        agents=_by_agent(spent),
+        total=_use(add_up([spent for _, spent in agents])),
+        days=[_day(day, own.agents, named) for day, own in zip(dates, totals, strict=False)],
+        agents={agent: _use(spent) for agent, spent in agents},
         verdicts=_verdicts("all", decided),
-        by_agent=_verdicts_by(decided, lambda gate: gate.agent),
-        by_class=_verdicts_by(decided, lambda gate: gate.class_name),
-        by_risk=sorted(_verdicts_by(decided, _risk), key=lambda each: _RISKS.index(each.name)),
+        by_agent=_verdicts_by(decided, lambda gates: gates.agent),
+        by_class=_verdicts_by(decided, lambda gates: gates.class_name),
+        by_risk=sorted(
+            _verdicts_by(decided, lambda gates: gates.risk or _NOT_RATED), key=lambda v: _RISKS.index(v.name)
+        ),
         refused_count=tx.scalar(sa.select(sa.func.count()).where(*refusals)),
         refused=[RefusedWrite.model_validate(row) for row in refused],
         merged_count=len(merged),
-        merged=merged[:_LISTED],
+        merged=[
+            MergedTicket(thread=ticket.thread, title=ticket.title, **dict(_use(ticket.spent)))
+            for ticket in reversed(merged[-_LISTED:])
+        ],
         median_cost_per_merged=median(costs) if costs else None,
     )
 
 
-def _merged(tx: Tx, since: float) -> list[MergedTicket]:
-    """With every run that the ticket took, also in earlier threads and before the period."""
-    by_us = sa.select(threads.c.key).filter_by(kind="ticket", reason="merged")
-    by_hand = feed.select().where(feed.c.kind == "ticket.closed", feed.c.at >= since)
-    keys = {row.key for row in tx.all(by_us.where(threads.c.updated_at >= since))}
-    keys |= {thread_key(row.project, row.data["ticket"]) for row in tx.all(by_hand) if "ticket" in row.data}
-    wanted = threads.c.key.in_(keys)
-    spent = _grouped(
-        tx.all(_LAUNCHED.add_columns(threads.c.key).join(threads).where(wanted)), lambda r: r.key
-    )
-    latest = {row.key: row for row in tx.all(threads.select().where(wanted).order_by(threads.c.id))}
-    return [
-        MergedTicket(thread=row.id, title=row.title, **dict(_use(spent.get(row.key, []))))
-        for row in sorted(latest.values(), key=lambda row: -row.updated_at)
-    ]
+def _use(spent: Spent) -> Use:
+    return Use(**spent._asdict()) if spent.runs else Use(runs=0, cost_usd=0, tokens=0, runs_without_cost=0)
 
 
-def _use(rows: Sequence[Row]) -> Use:
-    costs = [run.cost_usd for run in rows if run.cost_usd is not None]
-    tokens = [run.tokens for run in rows if run.tokens is not None]
-    return Use(
-        runs=len(rows),
-        cost_usd=round(sum(costs), 6) if costs or not rows else None,
-        tokens=sum(tokens) if tokens or not rows else None,
-        runs_without_cost=len(rows) - len(costs),
+def _day(day: date, agents: dict[str, Spent], named: Sequence[str]) -> Day:
+    return Day(
+        day=day,
+        agents={agent: _use(agents[agent]) for agent in named if agent in agents},
+        others=_use(add_up([spent for agent, spent in agents.items() if agent not in named])),
+        **dict(_use(add_up(list(agents.values())))),
     )
 
 
-def _by_agent(rows: Sequence[Row]) -> dict[str, Use]:
-    return {agent: _use(own) for agent, own in _grouped(rows, lambda run: run.agent).items()}
+def _decisions(tx: Tx, since: float) -> Sequence[Row]:
+    """How many gates there were of each sort."""
+    decided = sa.select(
+        *proposals.c["agent", "class_name", "state"],
+        (proposals.c.decided_by == "operator").label("by_operator"),
+        proposals.c.assessment["risk", "level"].as_string().label("risk"),
+    ).where(proposals.c.decided_at >= since, proposals.c.state.in_((*_APPROVED, "revised", "rejected")))
+    sorts = decided.subquery().c
+    return tx.all(sa.select(*sorts, sa.func.count().label("number")).group_by(*sorts))
 
 
-def _verdicts(name: str, gates: Sequence[Row]) -> Verdicts:
-    own = Counter(gate.state for gate in gates if gate.decided_by == "operator")
+def _verdicts(name: str, sorts: Sequence[Row]) -> Verdicts:
+    own = Counter[str]()
+    for gates in sorts:
+        own[gates.state] += gates.number if gates.by_operator else 0
     approved = sum(own[state] for state in _APPROVED)
     return Verdicts(
         name=name,
         approved=approved,
         revised=own["revised"],
         rejected=own["rejected"],
-        in_advance=sum(gate.state in _APPROVED for gate in gates) - approved,
-        rate=approved / own.total() if own else None,
+        in_advance=sum(gates.number for gates in sorts if gates.state in _APPROVED) - approved,
+        rate=approved / own.total() if own.total() else None,
     )
 
 
-def _verdicts_by(gates: Sequence[Row], key: Callable[[Row], str]) -> list[Verdicts]:
-    return [_verdicts(name, own) for name, own in _grouped(gates, key).items()]
-
-
-def _risk(gate: Row) -> str:
-    risk = Assessment.of(gate).risk
-    return risk.level if risk else "not rated"
-
-
-def _grouped(rows: Iterable[Row], key: Callable[[Row], str]) -> dict[str, list[Row]]:
+def _verdicts_by(sorts: Sequence[Row], key: Callable[[Row], str]) -> list[Verdicts]:
     groups = defaultdict(list)
-    for row in rows:
-        groups[key(row)].append(row)
-    return dict(sorted(groups.items()))
+    for gates in sorts:
+        groups[key(gates)].append(gates)
+    return [_verdicts(name, own) for name, own in sorted(groups.items())]

@@ -41,13 +41,12 @@ class Timeline(Value):
 def timeline(tx: Tx, agent: str, since: float | None) -> Timeline:
     """Oldest first, from `since`, or else the latest page."""
     about = sa.case((threads.c.kind != "conversation", threads.c.title)).label("about")
-    own_threads = sa.select(threads.c.id).where(threads.c.agent == agent)
     sources = {
         notes.c.created_at: sa.select(notes, about)
         .outerjoin(threads, notes.c.thread_id == threads.c.id)
         # An answer and a revision's note are shown with their ask and gate.
         .where(
-            (notes.c.agent == agent) | notes.c.thread_id.in_(own_threads),
+            (notes.c.agent == agent) | (threads.c.agent == agent),
             notes.c.kind.not_in(("answer", "revise")),
         ),
         runs.c.ended_at: sa.select(runs, about).join(threads).where(runs.c.agent == agent),

@@ -8,6 +8,12 @@ from shiftboss.store.tables.proposals import proposals
 from shiftboss.store.tables.work import asks, runs
 
 _LISTED = 6
+_REPORTS = (
+    sa.select(runs.c.id.label("run"), runs.c.summary, runs.c.report, runs.c.ended_at.label("at"))
+    .where(runs.c.agent == sa.bindparam("agent"), runs.c.status == "succeeded", runs.c.summary != "")
+    .order_by(runs.c.started_at.desc(), runs.c.id.desc())
+)
+_LATEST_REPORT = _REPORTS.limit(1)
 
 
 class Report(Value):
@@ -33,8 +39,7 @@ class Workstream(Value):
 
 
 def latest_report(tx: Tx, agent: str) -> Report | None:
-    columns = runs.c.id.label("run"), runs.c.summary, runs.c.report, runs.c.ended_at.label("at")
-    found = tx.first(_reported(sa.select(*columns), agent).limit(1))
+    found = tx.connection.execute(_LATEST_REPORT, {"agent": agent}).first()
     return Report.model_validate(found) if found else None
 
 
@@ -54,8 +59,8 @@ def workstream(tx: Tx, agent: str) -> Workstream:
         )
         for gate in tx.all(gates.where(proposals.c.state == "performed"))
     ] + [
-        Fact(text=run.summary, state="reported", evidence=f"r{run.id}", at=run.ended_at)
-        for run in tx.all(_reported(runs.select().where(~proposed), agent).limit(_LISTED))
+        Fact(text=run.summary, state="reported", evidence=f"r{run.run}", at=run.at)
+        for run in tx.all(_REPORTS.where(~proposed).limit(_LISTED).params(agent=agent))
     ]
     decisions = [
         Fact(
@@ -71,11 +76,6 @@ def workstream(tx: Tx, agent: str) -> Workstream:
         for ask in tx.all(answered.limit(_LISTED))
     ]
     return Workstream(report=latest_report(tx, agent), done=_latest(done), decisions=_latest(decisions))
-
-
-def _reported(query: sa.Select[*tuple[object, ...]], agent: str) -> sa.Select[*tuple[object, ...]]:
-    own = query.where(runs.c.agent == agent, runs.c.status == "succeeded", runs.c.summary != "")
-    return own.order_by(runs.c.started_at.desc(), runs.c.id.desc())
 
 
 def _latest(facts: list[Fact]) -> list[Fact]:

@@ -8,21 +8,23 @@ from shiftboss.web.page import Data, Visit
 
 def by_need(visit: Visit) -> list[Data]:
     """Each with its signals and its purpose, in the order of its first signal."""
-    signals = visit.call("fleet.status")["signals"]
+    signals: dict[str | None, list[Data]] = {}
+    for signal in visit.call("fleet.status")["signals"]:
+        signals.setdefault(signal["agent"], []).append(signal)
+    places = {name: place for place, name in enumerate(signals)}
     roles = {role["name"]: role["description"] for role in visit.call("roles.list")["roles"]}
-    agents = []
-    for agent in visit.call("agents.list")["agents"]:
-        own = [signal for signal in signals if signal["agent"] == agent["name"]]
-        agents.append(
-            agent
-            | {
-                "signals": own,
-                "group": own[0]["group"] if own else "quiet",
-                "working": [signal for signal in own if signal["group"] == "working"],
-                "purpose": first_line(agent["prompt"] or roles.get(agent["role"], ""), 200),
-            }
-        )
-    return sorted(agents, key=lambda a: signals.index(a["signals"][0]) if a["signals"] else len(signals))
+    listed = sorted(visit.call("agents.list")["agents"], key=lambda a: places.get(a["name"], len(places)))
+    return [
+        agent
+        | {
+            "signals": own,
+            "group": own[0]["group"] if own else "quiet",
+            "working": [signal for signal in own if signal["group"] == "working"],
+            "purpose": first_line(agent["prompt"] or roles.get(agent["role"], ""), 200),
+        }
+        for agent in listed
+        for own in [signals.get(agent["name"], [])]
+    ]
 
 
 def waiting_threads(visit: Visit) -> list[Data]:

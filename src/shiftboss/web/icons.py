@@ -1,5 +1,7 @@
 """Line icons on a 16-unit grid."""
 
+from functools import cache
+
 from markupsafe import Markup
 
 _CIRCLE = "M8 1.75a6.25 6.25 0 1 0 0 12.5 6.25 6.25 0 0 0 0-12.5z"
@@ -43,6 +45,7 @@ _PATHS = {
 }
 
 
+@cache
 def icon(name: str) -> Markup:
     return Markup('<svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d="{}"/></svg>').format(
         _PATHS[name]

@@ -56,6 +56,4 @@ def web_address(url: str | None) -> str:
 
 def shown(value: object) -> object:
     """Every value in a template passes through here before it is escaped."""
-    if value is None:
-        return ""
-    return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return plain(value) if type(value) is str else "" if value is None else value
