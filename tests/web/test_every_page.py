@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
+from shiftboss.actions.registry import all_actions
 from shiftboss.cli.demo_fleet import DemoFleet
 from shiftboss.web.page import all_pages
 from tests.web.browsing import DESK, PHONE
@@ -25,6 +26,10 @@ ODD_FILES = (
     "printf '\\0\\1' > logo.png; chmod +x check.sh; ln -s ../elsewhere link; git mv on-call.md pager.md"
 )
 BIG_FILE = "seq 5000 | sed 's/.*/value_& = compute(&, \"text\")  # a remark/' > big.py"
+WHAT_FORMS_SEND = """[...document.querySelectorAll("form[data-action]")].map((form) => {
+    for (const field of form.querySelectorAll("[required]")) field.value ||= field.type == "number" ? 1 : "x";
+    return [form.dataset.action, paramsOf(form)];
+})"""
 
 
 def busy_fleet(world):
@@ -101,6 +106,8 @@ def test_every_page_is_light_accessible_in_both_themes_and_fits_a_phone(world, o
             page.emulate_media(color_scheme=theme)
             problems += [f"{name}, {theme}: {found}" for found in operator.violations(rules)]
         assert page.evaluate("window.pwned") is None
+        for action, params in page.evaluate(WHAT_FORMS_SEND):
+            all_actions()[action].params.model_validate(params)
     assert not problems, "\n".join(problems)
     scripts = page.eval_on_selector_all("script", "(all) => all.map((script) => script.src)")
     assert sum(len(page.request.get(url).body()) for url in scripts) <= 150_000

@@ -231,6 +231,32 @@ def test_a_comment_is_edited_and_a_batch_thinned_before_they_are_approved(world,
     operator.sees("Open issues")
 
 
+def test_settings_reach_fleet_toml_and_a_bad_one_is_named_in_its_form(world, operator):
+    world.configure(agents={"helper": {"role": "assistant"}})
+    page = operator.enter(world.call("browsers.link", page="/agents/helper?tab=configuration"))
+    operator.press("Change…")
+    page.get_by_label("Dollars a day").fill("7.5")
+    page.get_by_label("Runs a day").fill("3")
+    page.get_by_label("Time for one run").fill("soon")
+    operator.press("Save")
+    expect(page.locator(".problem")).to_contain_text("is not a duration")
+    page.get_by_label("Time for one run").fill("45m")
+    operator.press("Save")
+    operator.sees("$7.50, 2M tokens, 3 runs a day")
+
+    operator.go("/accounts")
+    operator.press("Settings of scripted")
+    page.get_by_label("Pace unattended work").uncheck()
+    operator.press("Save")
+    operator.sees("Pacing is off")
+    operator.go("/accounts/hours")
+    page.get_by_label("Percent of each window").fill("25")
+    operator.press("Save settings")
+    operator.is_told("Saved")
+    config = world.fleet.config
+    assert (config.agents["helper"].timeout, config.schedule.reserve, config.schedule.pings) == (2700, 25, False)
+
+
 def test_the_theme_follows_the_system_until_it_is_switched(world, operator):
     page = operator.enter(world.call("browsers.link", page="/inbox"))
 
