@@ -41,12 +41,12 @@ class Operator:
     def is_told(self, text):
         expect(self.page.locator("#toasts")).to_contain_text(text)
 
-    def violations(self, only=None):
+    def violations(self, only=None, within="html"):
         """What axe finds serious or critical."""
         if not self.page.evaluate("'axe' in window"):
             self.page.evaluate(_AXE.read_text())
         options = {"resultTypes": ["violations"], "iframes": False} | ({"runOnly": only} if only else {})
-        found = self.page.evaluate("async (o) => (await axe.run(o)).violations", options)
+        found = self.page.evaluate("async (given) => (await axe.run(...given)).violations", [within, options])
         return [
             f"{each['id']}: {each['nodes'][0]['html'][:200]} {[c['message'] for c in each['nodes'][0]['any']][:1]}"
             for each in found

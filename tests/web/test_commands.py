@@ -55,7 +55,7 @@ def test_the_demos_fleet_is_lively_and_leaves_nothing_behind(world):
             home = browser.open(link).url
             lively = ("Scripted", "steward asks", "Review: Retry failed webhooks", "git grep", "34%")
             for shown in lively:
-                eventually(lambda shown=shown: time.sleep(0.3) or shown in browser.open(home).read().decode())
+                eventually(lambda shown=shown: time.sleep(1) or shown in browser.open(home).read().decode())
         finally:
             demo.send_signal(signal.SIGTERM)
         assert demo.wait(120) == 0

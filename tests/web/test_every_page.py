@@ -101,10 +101,12 @@ def test_every_page_is_light_accessible_in_both_themes_and_fits_a_phone(world, o
                 page.screenshot(path=picture, full_page=name == "review-odd")
         # axe takes minutes over 5,000 lines, which are all alike.
         page.evaluate("document.querySelectorAll('.line:nth-child(n+40)').forEach((line) => line.remove())")
+        # What surrounds `main` is the same on every page.
+        within = "html" if SCREENSHOTS or name == "home" else "main"
         for size, theme, rules in AUDITS:
             page.set_viewport_size(size)
             page.emulate_media(color_scheme=theme)
-            problems += [f"{name}, {theme}: {found}" for found in operator.violations(rules)]
+            problems += [f"{name}, {theme}: {found}" for found in operator.violations(rules, within)]
         assert page.evaluate("window.pwned") is None
         for action, params in page.evaluate(WHAT_FORMS_SEND):
             all_actions()[action].params.model_validate(params)

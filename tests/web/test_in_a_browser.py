@@ -254,7 +254,11 @@ def test_settings_reach_fleet_toml_and_a_bad_one_is_named_in_its_form(world, ope
     operator.press("Save settings")
     operator.is_told("Saved")
     config = world.fleet.config
-    assert (config.agents["helper"].timeout, config.schedule.reserve, config.schedule.pings) == (2700, 25, False)
+    assert (config.agents["helper"].timeout, config.schedule.reserve, config.schedule.pings) == (
+        2700,
+        25,
+        False,
+    )
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(world, operator):

@@ -11,6 +11,8 @@ from shiftboss.model.values import ThreadId, Value
 from shiftboss.store.tables.conditions import feed
 from shiftboss.store.tables.proposals import proposals
 
+_RAW_PAGE_BYTES = 250_000
+
 
 class Decisions(Value):
     thread: ThreadId | None = None
@@ -60,6 +62,6 @@ def raw(fleet: Fleet, caller: Caller, params: LogRequest) -> RawOutput:
         return RawOutput(text="", offset=None)
     with output.open("rb") as file:
         file.seek(params.offset)
-        content = file.read(params.page_bytes) + file.readline(params.page_bytes)
+        content = file.read(_RAW_PAGE_BYTES) + file.readline(_RAW_PAGE_BYTES)
         offset = file.tell()
         return RawOutput(text=content.decode(errors="replace"), offset=offset if file.read(1) else None)

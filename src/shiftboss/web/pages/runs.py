@@ -3,8 +3,6 @@
 from shiftboss.web.page import Data, View, Visit, page
 
 _PAGE = 100
-_PAGE_BYTES = 60_000
-_RAW_BYTES = 300_000
 
 
 @page("/runs")
@@ -19,9 +17,7 @@ def all_runs(visit: Visit) -> View:
 def one_run(visit: Visit, run: str) -> View:
     is_raw = bool(visit.query.get("raw"))
     # The open page fetches the transcript's new steps itself, so nothing is read twice.
-    log = visit.call(
-        "runs.logs", run=run, offset=2**40 if visit.is_refresh or is_raw else 0, page_bytes=_PAGE_BYTES
-    )
+    log = visit.call("runs.logs", run=run, offset=2**40 if visit.is_refresh or is_raw else 0)
     return View(
         "runs/run.html",
         run=log["run"],
@@ -29,15 +25,13 @@ def one_run(visit: Visit, run: str) -> View:
         steps=_steps(log),
         thread=visit.call("threads.show", thread=log["run"]["threadId"]),
         is_raw=is_raw,
-        raw=visit.call("runs.raw", run=run, offset=visit.query.get("offset"), page_bytes=_RAW_BYTES)
-        if is_raw
-        else None,
+        raw=visit.call("runs.raw", run=run, offset=visit.query.get("offset")) if is_raw else None,
     )
 
 
 @page("/runs/{run}/steps")
 def later_steps(visit: Visit, run: str) -> View:
-    log = visit.call("runs.logs", run=run, offset=visit.query.get("offset"), page_bytes=_PAGE_BYTES)
+    log = visit.call("runs.logs", run=run, offset=visit.query.get("offset"))
     return View("runs/steps.html", run=log["run"], log=log, steps=_steps(log))
 
 

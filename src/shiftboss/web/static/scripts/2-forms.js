@@ -87,6 +87,10 @@ whenShown(() => {
     const draft = localStorage.getItem(draftKey(field));
     if (draft) [field.value, field.dataset.edited] = [draft, "yes"];
   }
+});
+
+// The notice of a form that led here.
+document.addEventListener("DOMContentLoaded", () => {
   if (sessionStorage.toast && $("#toasts")) toast(sessionStorage.toast);
   sessionStorage.removeItem("toast");
 });
