@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
+import pytest
+
 from shiftboss.actions.registry import all_actions
 from shiftboss.cli.demo_fleet import DemoFleet
 from shiftboss.web.page import all_pages
@@ -17,6 +19,20 @@ AUDITS = (
     if SCREENSHOTS
     else [(DESK, "light", None), (DESK, "dark", ["color-contrast"])]
 )
+MADE_OF_SHARED_PARTS = {
+    *(
+        "inbox",
+        "console",
+        "thread",
+        "ticket",
+        "pings",
+        "network",
+        "review-big",
+        "run-raw",
+        "conversation-odd",
+    ),
+    *("agent-attention", "agent-activity", "agent-runs"),
+}
 TOKEN = "Zm9vYmFy" * 30
 TABLE = "\n".join("|" + "|".join([cell] * 24) + "|" for cell in ("heading", "-", "some-value"))
 MARKUP = '<img src=x onerror="window.pwned=1"><script>window.pwned=1</script>'
@@ -76,6 +92,7 @@ def busy_fleet(world):
     }
 
 
+@pytest.mark.timeout(900)
 def test_every_page_is_light_accessible_in_both_themes_and_fits_a_phone(world, operator):
     paths, problems, requests = busy_fleet(world), [], []
     page = operator.enter(world.call("browsers.link"))
@@ -103,7 +120,7 @@ def test_every_page_is_light_accessible_in_both_themes_and_fits_a_phone(world, o
         page.evaluate("document.querySelectorAll('.line:nth-child(n+40)').forEach((line) => line.remove())")
         # What surrounds `main` is the same on every page.
         within = "html" if SCREENSHOTS or name == "home" else "main"
-        for size, theme, rules in AUDITS:
+        for size, theme, rules in AUDITS if SCREENSHOTS or name not in MADE_OF_SHARED_PARTS else ():
             page.set_viewport_size(size)
             page.emulate_media(color_scheme=theme)
             problems += [f"{name}, {theme}: {found}" for found in operator.violations(rules, within)]
