@@ -5,6 +5,7 @@ import os
 import pytest
 
 from shiftboss.delivery.checks import FAILS_ON_THE_BASE, asks_to_fix_the_check
+from shiftboss.fleet.environments.diagnosis import likely_cause
 from shiftboss.model.clock import HOUR
 from tests.environments.helpers import only_gate, outputs, passing_gate, shell
 from tests.sandbox.canaries import Listener, write
@@ -181,3 +182,31 @@ def test_a_long_check_keeps_no_run_from_its_set_up(world):
     go.touch()
     world.settle()
     assert [gate["check"]["status"] for gate in world.gates()] == ["passed"] * 2
+
+
+@pytest.mark.parametrize(
+    ("log", "fix"),
+    [
+        ("was not created successfully because ensurepip is not\navailable.", "install python3-venv"),
+        ("[INFO] Initializing environment for local:pyflakes.", 'setup = "true && pre-commit install-hooks"'),
+    ],
+)
+def test_a_common_failure_of_first_use_names_its_fix(world, log, fix):
+    world.project(setup="true", check=f"echo '{log}'; false")
+
+    assert world.call("projects.verify", project="site")["hints"][0].endswith(fix)
+
+
+@pytest.mark.parametrize(
+    ("log", "cause"),
+    [
+        (
+            "$ poetry install\nInstalling\n  | All attempts failed.\n  | Try -v\n[exit status 1]",
+            "All attempts failed.",
+        ),
+        ("$ make || echo error\nOne\nTwo\n\n[exit status 2]", "Two"),
+        ("$ false\n\n[exit status 1]", "$ false"),
+    ],
+)
+def test_a_broken_set_up_is_headlined_by_its_cause(log, cause):
+    assert likely_cause(log) == cause

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from shiftboss.config.project import Project
+from shiftboss.model.text import first_line
 from shiftboss.sandbox.policy import Policy
 from shiftboss.sandbox.toolchains import SYSTEM, is_within
 
@@ -26,6 +27,7 @@ _UNAUTHORISED = re.compile(
 _CANNOT_WRITE = re.compile(r"Read-only file system|EROFS", re.I)
 _CANNOT_READ = re.compile(r"No such file|ENOENT|not found|cannot open|can't open|not permitted|denied", re.I)
 _MISSING_COMMAND = re.compile(r"(?:^|: )([\w.+-]+): (?:command )?not found", re.M)
+_COMPLAINT = re.compile(r"\berr(or)?\b|\bERR_|\bfail(ed|ure)\b|\bfatal\b|\w(Error|Exception):", re.I)
 _MAX_LINE = 1000
 CREDENTIAL_FILES = (
     *("~/.npmrc", "~/.yarnrc.yml", "~/.netrc", "~/.config/pip/pip.conf", "~/.pip/pip.conf"),
@@ -44,7 +46,8 @@ def toml_line(key: str, values: list[str] | str) -> str:
 def hints(project: Project, policy: Policy, log: str, *, had_network: bool) -> list[str]:
     """Each is a sentence that ends in a line for the project's table. The operator decides."""
     lines = [line[:_MAX_LINE] for line in log.splitlines()]
-    found = [*_paths(project, policy, lines), *([] if had_network else _hosts(project, lines))]
+    found = [*_known_troubles(project, log), *_paths(project, policy, lines)]
+    found += [] if had_network else _hosts(project, lines)
     if _UNAUTHORISED.search(log):
         files = [os.path.expanduser(name) for name in CREDENTIAL_FILES]
         if unused := [file for file in files if os.path.exists(file) and file not in project.setup_files]:
@@ -56,6 +59,26 @@ def hints(project: Project, policy: Policy, log: str, *, had_network: bool) -> l
             f"{command} is not on the daemon's PATH. Install it, or run: shiftboss down && shiftboss up"
         )
     return list(dict.fromkeys(found))[:_MOST_HINTS]
+
+
+def likely_cause(log: str) -> str:
+    """The first line that complains, or else the last that the command wrote."""
+    lines = [line.strip(" \t|") for line in log.splitlines() if not line.startswith(("$ ", "[exit status"))]
+    said = [line[:_MAX_LINE] for line in lines if line]
+    return first_line(next(filter(_COMPLAINT.search, said), said[-1] if said else log), 200)
+
+
+def setup_with_hooks(project: Project) -> str:
+    return toml_line("setup", " && ".join(filter(None, (project.setup, "pre-commit install-hooks"))))
+
+
+def _known_troubles(project: Project, log: str) -> Iterator[str]:
+    if re.search(r"ensurepip is not\s+available", log):
+        yield "This Python cannot make virtual environments. Run: sudo apt-get install python3-venv"
+    if re.search(r"\[INFO\] (Initializing|Installing) environment for", log) and "pre-commit" not in (
+        project.setup or ""
+    ):
+        yield f"Your hooks run offline, so set-up has to install them. Use: {setup_with_hooks(project)}"
 
 
 def _hosts(project: Project, lines: list[str]) -> Iterator[str]:

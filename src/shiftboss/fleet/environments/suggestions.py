@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from shiftboss.config.project import Project
-from shiftboss.fleet.environments.diagnosis import toml_line
+from shiftboss.fleet.environments.diagnosis import setup_with_hooks, toml_line
 from shiftboss.git.command import Git
 from shiftboss.git.provenance import hooks_folder
 
@@ -103,8 +103,7 @@ def suggest(project: Project) -> list[str]:
         lines += ["# A PostgreSQL of its own for each check.", *POSTGRESQL_SERVICE]
     framework = (root / ".pre-commit-config.yaml").exists() and hooks_folder(git, ("pre-commit",))
     if project.hooks and framework and "pre-commit" not in (project.setup or ""):
-        command = " && ".join(filter(None, (project.setup, "pre-commit install-hooks")))
-        lines += ["# Your hooks run offline, so set-up has to install them.", toml_line("setup", command)]
+        lines += ["# Your hooks run offline, so set-up has to install them.", setup_with_hooks(project)]
     return lines
 
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from shiftboss.config.environment import Environment
 from shiftboss.config.project import Project
 from shiftboss.fleet.core import Fleet
-from shiftboss.fleet.environments.diagnosis import hints
+from shiftboss.fleet.environments.diagnosis import hints, likely_cause
 from shiftboss.fleet.environments.scratch import scratch_check
 from shiftboss.fleet.obstacles import FLEET, clear, obstruct
 from shiftboss.fleet.projects import newest_base, repository_of
@@ -101,7 +101,7 @@ def verify_and_hold(fleet: Fleet, project: Project, *, again: bool = False) -> V
         if kind == "sandbox":
             obstruct(tx, subject, kind, verdict.log, detail="No sandbox can start, so nothing runs.")
         else:
-            cause = verdict.hints[0] if verdict.hints else first_line(verdict.log, 200)
+            cause = verdict.hints[0] if verdict.hints else likely_cause(verdict.log)
             headline = f"Repair the set-up of [projects.{project.name}] in fleet.toml: {cause}"
             retry = (10 * MINUTE, 6 * HOUR) if kind == "setup" else (MINUTE, HOUR)
             obstruct(tx, subject, kind, headline, detail=_detail(verdict), retry=retry)
