@@ -2,14 +2,15 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 
 import pytest
 
-from shiftboss.backlog import claims, queue
+from shiftboss.backlog import claims, lookup, queue, tickets
 from shiftboss.backlog.branch import ASIDE_REF, Branch
 from shiftboss.backlog.origin import PushRefused, SecretInHistory, Unshared
 from shiftboss.git.repository import Repository
-from shiftboss.model.errors import InvalidInput
+from shiftboss.model.errors import InvalidInput, Unavailable, UnknownTarget
 from tests.backlog.support import (
     SECRET,
     branch_at,
@@ -91,6 +92,37 @@ def test_packed_refs_are_read_too(repo):
     git(repo, "pack-refs", "--all")
     enqueue(branch_at(repo), "two")
     assert texts(branch_at(repo)) == ["one", "two"]
+
+
+@pytest.mark.parametrize("content", [b"", b"\0" * 41])
+def test_a_ref_that_a_power_cut_damaged_is_no_empty_backlog(repo, content):
+    enqueue(branch_at(repo), "one")
+    (repo / ".git/refs/heads/agent-data").write_bytes(content)
+    with pytest.raises(Unavailable, match="agent-data is damaged"):
+        texts(branch_at(repo))
+
+
+def test_a_stray_file_among_the_worktrees_stops_no_write(repo):
+    (repo / ".git/worktrees").mkdir()
+    (repo / ".git/worktrees/.DS_Store").touch()
+    enqueue(branch_at(repo), "one")
+    assert texts(branch_at(repo)) == ["one"]
+
+
+def test_the_name_of_a_closed_ticket_does_not_stand_for_its_namesake(repo):
+    def add(snapshot):
+        return tickets.enqueue(snapshot, tickets.add(snapshot, "Fix login", date(2027, 1, 4), {})).ticket
+
+    branch = branch_at(repo)
+    first, second = branch.change("add", add), branch.change("add", add)
+    branch.change("close", lambda s: tickets.close(s, first))
+    for name in (tickets.stem(first), "fix-login"):
+        with pytest.raises(UnknownTarget, match="is closed"):
+            tickets.resolve(branch.snapshot(), name)
+        with pytest.raises(UnknownTarget):
+            lookup.entry_finder(name)(branch.snapshot())
+    assert tickets.resolve(branch.snapshot(), "login") == second
+    assert lookup.entry_finder("login")(branch.snapshot()).ticket == second
 
 
 def test_a_checked_out_branch_is_not_moved_and_gets_our_writes_once_it_is_free(repo, root):

@@ -257,7 +257,8 @@ class Branch:
     def _refs(self) -> tuple[str, ...]:
         if self.mode == "guest":
             return _GUEST_REF, ORIGIN_REF, _TRACKING_REF
-        return BRANCH_REF, ASIDE_REF, _TAKEN_REF
+        # They are read one by one. The branch takes our writes before the aside ref goes, so it comes last.
+        return ASIDE_REF, _TAKEN_REF, BRANCH_REF
 
     def _at(self, tip: str | None) -> Snapshot:
         latest = self._latest

@@ -53,7 +53,12 @@ def _entry(snapshot: Snapshot, typed: str) -> Entry | None:
         return entries[int(typed) - 1] if 0 < int(typed) <= len(entries) else None
     by_ticket = {e.ticket: e for e in entries if e.ticket}
     named = [by_ticket[path] for path in tickets.Names(by_ticket).matching(typed)]
-    found = list({e.key: e for e in named or (e for e in entries if wanted in _folded(e.text))}.values())
+    fitting = named or [e for e in entries if wanted in _folded(e.text)]
+    # The whole name of a ticket that is not queued is no abbreviation of one that is.
+    is_part = not named and any(wanted in _folded(path) for path in by_ticket)
+    if is_part and tickets.once_existed(snapshot, typed.strip()):
+        fitting = [e for e in fitting if not e.ticket]
+    found = list({e.key: e for e in fitting}.values())
     if len(found) > 1:
         some = "; ".join(f"{entries.index(e) + 1}. {first_line(e.title, 40)}" for e in found[:5])
         raise InvalidInput(

@@ -1,13 +1,12 @@
 """Join two lines of the backlog's history. Nothing that either side wrote is lost."""
 
-import tempfile
-from pathlib import Path
 from typing import NamedTuple
 
 from shiftboss.backlog import cards, claims, queue
 from shiftboss.backlog.lines import Lines
 from shiftboss.backlog.snapshot import Snapshot, decode, encode
-from shiftboss.git.command import Git, GitError
+from shiftboss.git.command import Git
+from shiftboss.git.merge_file import merge_file
 from shiftboss.git.repository import Repository
 
 # The losing side of a real conflict is kept here, as conflicts/<object>/<path>.
@@ -78,14 +77,9 @@ def _join_texts(git: Git, path: str, base: str, ours: str, theirs: str) -> tuple
         for simple, other in ((ours, theirs), (theirs, ours)):
             if _outline(_replay(base, simple, base)) == _outline(simple):
                 return _replay(base, simple, other), True
-    with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, name) for name in ("theirs", "base", "ours")]
-        for file, text in zip(files, (theirs, base, ours), strict=True):
-            file.write_bytes(encode(text))
-        try:
-            return decode(git.raw("merge-file", "--stdout", *map(str, files))), True
-        except GitError:
-            return _replay(base, ours, theirs) if path == queue.PATH else theirs, False
+    if (joined := merge_file(git, encode(theirs), encode(base), encode(ours))) is not None:
+        return decode(joined), True
+    return _replay(base, ours, theirs) if path == queue.PATH else theirs, False
 
 
 def _replay(base: str, changed: str, onto: str) -> str:

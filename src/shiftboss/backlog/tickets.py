@@ -118,7 +118,12 @@ def resolve(snapshot: Snapshot, name: str) -> str:
     path = f"{FOLDER}/{stem(name)}.md"
     if is_ticket(path) and snapshot.read(path) is not None:
         return path
-    return Names(snapshot.names(FOLDER)).one(name)
+    names = Names(snapshot.names(FOLDER))
+    path = names.one(name)
+    # The whole name of a closed ticket is no abbreviation of an open one, such as its namesake "-2".
+    if not names.matching(name) and once_existed(snapshot, name.strip()):
+        raise UnknownTarget(f"The ticket {stem(name)} is closed. Did you mean {stem(path)}?")
+    return path
 
 
 def once_existed(snapshot: Snapshot, name: str) -> bool:

@@ -8,11 +8,11 @@ import click
 
 from shiftboss.cli.client import call
 from shiftboss.cli.output import Data, moment, say
+from shiftboss.cli.typed_text import read_text
 from shiftboss.daemon.address import running_daemon
 from shiftboss.model.errors import InvalidInput
 from shiftboss.model.home import Home
 
-_MAX_BYTES = 600_000
 SCORE = click.IntRange(0, 10)
 project_option = click.option(
     "--project", help="A project's name or path. Default: the repository around this directory."
@@ -29,20 +29,12 @@ def call_here(action: str, /, **params: Any) -> Data:
     return data
 
 
-def read_text(words: tuple[str, ...], file: BinaryIO | None) -> str:
+def given_text(words: tuple[str, ...], file: BinaryIO | None) -> str:
     """From the arguments, from a file, or from stdin when the only argument is -."""
     if words and file:
         raise InvalidInput("Give the text as arguments or in a file, not both.")
     source = sys.stdin.buffer if words == ("-",) else file
-    if not source:
-        return " ".join(words)
-    content = source.read(_MAX_BYTES + 1)
-    if len(content) > _MAX_BYTES:
-        raise InvalidInput(f"The text is larger than {_MAX_BYTES:,} bytes.")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InvalidInput(f"The text is not UTF-8 (byte {error.start}). Save it as UTF-8.") from None
+    return read_text(source, "The text") if source else " ".join(words)
 
 
 def stem(path: str) -> str:

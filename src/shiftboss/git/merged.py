@@ -3,6 +3,7 @@
 from typing import Literal
 
 from shiftboss.git.command import Git
+from shiftboss.git.merge_file import merge_file
 
 # Without context, a patch stays the same when the lines around it have changed meanwhile.
 _PATCH = ("--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--full-index", "-U0")
@@ -38,7 +39,18 @@ def _has_changes(git: Git, start: str, commit: str, fork: str, target: str) -> b
         return False
     as_one = _patch_ids(git, "diff", *_PATCH, start, commit, "--")
     one_by_one = _patch_ids(git, *_LOG, f"{start}..{commit}", "--")
-    return any(ours and ours <= theirs for ours in (as_one, one_by_one))
+    is_alike = any(ours and ours <= theirs for ours in (as_one, one_by_one))
+    return is_alike and not _would_change(git, start, commit, target, touched)
+
+
+def _would_change(git: Git, start: str, commit: str, target: str, paths: list[str]) -> bool:
+    """A patch's id says nothing of where in a file it applies, so another's like change elsewhere shares it."""
+    before, ours, theirs = (git.read_files(revision, paths) for revision in (start, commit, target))
+    return any(
+        merge_file(git, theirs[path], before[path], ours[path], "--ours") not in (None, theirs[path])
+        for path in before.keys() & ours.keys() & theirs.keys()
+        if ours[path] != theirs[path]
+    )
 
 
 def _patch_ids(git: Git, *command: str) -> set[str]:

@@ -1,6 +1,7 @@
 """The operator's repository. We read it, and write only refs of our own."""
 
 import os
+import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -77,9 +78,10 @@ class Repository:
         """What those of these refs that exist point at. It starts no process where refs are plain files."""
         directory, found = self.git_directory, {}
         if not (directory / "reftable").exists():
+            # Loose before packed, as git does: packing writes the one before it removes the other.
             for ref in refs:
                 try:
-                    target = (directory / ref).read_text(encoding="ascii", errors="replace").strip()
+                    target = _loose_tip(directory / ref)
                 except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
                     packed = directory / "packed-refs"
                     target = _packed_tip(packed, fingerprint(packed), ref)
@@ -100,7 +102,8 @@ class Repository:
         return [fingerprint(file) if os.access(file, os.F_OK) else None for file in self._ref_files[refs]]
 
     def head_fingerprints(self) -> list[object]:
-        return [fingerprint(folder / "HEAD") for folder in self._worktree_folders()]
+        names = ("HEAD", "reftable/tables.list")
+        return [fingerprint(folder / name) for folder in self._worktree_folders() for name in names]
 
     def blobs(self, commit: str, *folders: str) -> dict[str, str]:
         """The object of each file below these folders, by its path."""
@@ -169,15 +172,14 @@ class Repository:
         ref = f"refs/heads/{branch}"
         names = ("HEAD", "rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
         for file in (folder / name for folder in self._worktree_folders() for name in names):
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError, NotADirectoryError):
                 if os.fsdecode(file.read_bytes()).strip().removeprefix("ref: ") in (ref, branch):
                     return True
         is_opaque = (self.git_directory / "reftable").exists()
         return is_opaque and f"branch {ref}" in self.git("worktree", "list", "--porcelain").splitlines()
 
     def _worktree_folders(self) -> list[Path]:
-        linked = self.git_directory / "worktrees"
-        return [self.git_directory, *(sorted(linked.iterdir()) if linked.is_dir() else ())]
+        return [self.git_directory, *sorted(self.git_directory.glob("worktrees/*/"))]
 
     def _refs(self, remote: str) -> dict[str, str]:
         """Commits by ref name; for the remote's HEAD, the ref that it points at."""
@@ -216,6 +218,14 @@ def _settings(path: Path, *version: object) -> Settings:
         has_origin="remote.origin.url" in values,
         global_ignore=Path(values.get("core.excludesfile", "~/.config/git/ignore")).expanduser(),
     )
+
+
+def _loose_tip(file: Path) -> str:
+    """A power cut can leave the file empty, which must not pass for a branch that is not there."""
+    target = file.read_text(encoding="ascii", errors="replace").strip()
+    if not re.fullmatch("[0-9a-fA-F]{40,64}|ref:.+", target):
+        raise Unavailable(f"The ref {file} is damaged. Its last commit is in its reflog, under .git/logs")
+    return target
 
 
 @lru_cache(maxsize=256)

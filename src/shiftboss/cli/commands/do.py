@@ -3,7 +3,7 @@ from typing import BinaryIO
 
 import click
 
-from shiftboss.cli.backlog_options import read_text
+from shiftboss.cli.backlog_options import given_text
 from shiftboss.cli.client import call, ensure_daemon
 from shiftboss.cli.output import Data, cli_command, say
 from shiftboss.cli.project_text import say_advice, say_registered
@@ -22,7 +22,7 @@ from shiftboss.model.errors import InvalidInput
 @click.option("--wait", is_flag=True, help="Like --now, and follow the run until its gate opens.")
 def command(words: tuple[str, ...], file: BinaryIO | None, now: bool, wait: bool, **where: object) -> Data:
     """Queue a task. With - as TEXT, it is read from stdin."""
-    text = read_text(words, file)
+    text = given_text(words, file)
     if not text.strip():
         raise InvalidInput('The task is empty. Say what to do: shiftboss do "Fix the flaky date test"')
     ensure_daemon()

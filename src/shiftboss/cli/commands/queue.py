@@ -3,7 +3,7 @@ from typing import Any
 import click
 
 from shiftboss.cli import backlog_options as shared
-from shiftboss.cli.backlog_options import SCORE, call_here, project_option, read_text, say_written
+from shiftboss.cli.backlog_options import SCORE, call_here, given_text, project_option, say_written
 from shiftboss.cli.output import Data, cli_command, say, table
 
 
@@ -45,7 +45,7 @@ def list_entries(**wanted: Any) -> Data:
 @project_option
 def add(words: tuple[str, ...], **given: Any) -> Data:
     """Queue a ticket by its name, or free text."""
-    data = call_here("queue.add", text=read_text(words, None), **given)
+    data = call_here("queue.add", text=given_text(words, None), **given)
     return say_written(data, _placed(data, "Queued" if data["changed"] else "Already queued"), queued=True)
 
 

@@ -3,7 +3,7 @@ from typing import Any, BinaryIO
 import click
 
 from shiftboss.cli import backlog_options as shared
-from shiftboss.cli.backlog_options import SCORE, call_here, project_option, read_text, say_written, stem
+from shiftboss.cli.backlog_options import SCORE, call_here, given_text, project_option, say_written, stem
 from shiftboss.cli.output import Data, cli_command, moment, say, session, table
 from shiftboss.model.errors import InvalidInput, Refusal
 from shiftboss.model.text import count
@@ -30,7 +30,7 @@ def add(
     """Write a ticket. The first line is its title; with - as TEXT, it is read from stdin."""
     if (listing and file) or (chain and not listing):
         raise InvalidInput("--from takes the place of --file, and --chain goes with --from.")
-    text, verb = read_text(words, listing or file), "Added and queued" if given["queue"] else "Added"
+    text, verb = given_text(words, listing or file), "Added and queued" if given["queue"] else "Added"
     if not listing:
         data = call_here("tickets.add", text=text, **given)
         return say_written(data, f"{verb} {stem(data['ticket']['file'])}", queued=given["queue"])
@@ -101,7 +101,7 @@ def edit(
     given |= {
         name: list(filter(None, items)) for name, items in (("topics", topics), ("after", after)) if items
     }
-    given["text"] = read_text((), file) if file else None
+    given["text"] = given_text((), file) if file else None
     if any(value is not None for value in given.values()):
         data = call_here("tickets.edit", ticket=ticket, project=project, **given)
     else:
@@ -118,7 +118,7 @@ def edit(
 @project_option
 def plan(words: tuple[str, ...], file: BinaryIO | None, **given: Any) -> Data:
     """Store a ticket's plan. Its worker is handed it."""
-    data = call_here("tickets.plan", text=read_text(words, file), **given)
+    data = call_here("tickets.plan", text=given_text(words, file), **given)
     return say_written(data, f"Planned {stem(data['ticket']['file'])}")
 
 
