@@ -287,3 +287,13 @@ def test_a_stranger_joins_origins_backlog_without_a_local_branch_and_never_pushe
 
     assert [entry.text for entry in queue.parse(stored(origin, queue.PATH))] == ["shared", "from a guest"]
     assert git(paths[1], "branch", "--list", "agent-data") == ""
+
+
+def test_what_a_stranger_wrote_offline_reaches_origin_once_the_clone_is_a_shared_project(root):
+    origin, paths = clones(root, 2)
+    enqueue(branch_at(paths[0], "shared"), "shared")
+    guest = Branch.of_stranger(Repository(paths[1]), ask_origin=True)
+    with unreachable(origin):
+        enqueue(guest, "offline")
+    branch_at(paths[1], "shared").exchange()
+    assert [entry.text for entry in queue.parse(stored(origin, queue.PATH))] == ["shared", "offline"]

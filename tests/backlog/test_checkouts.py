@@ -6,7 +6,7 @@ import pytest
 
 from shiftboss.model.clock import DAY
 from shiftboss.model.errors import InvalidInput, Unavailable
-from tests.support.repos import git
+from tests.support.repos import commit, git, make_repository
 from tests.support.world import BLOCK, edit
 
 
@@ -33,11 +33,38 @@ def test_what_is_uncommitted_outlives_the_checkout_and_can_be_restored(world):
     ]
 
 
-def test_a_checkout_whose_contents_cannot_be_saved_is_kept(world):
+def test_stashes_and_side_branches_outlive_the_checkout(world):
     thread = world.do()["thread"]
     world.settle()
     path = Path(world.call("checkouts.open", thread=thread)["path"])
-    (path / ".git/HEAD").write_text("damaged")
+    git(path, "switch", "-qc", "experiment")
+    kept = {commit(path, {"side.txt": "tried"}): "branch experiment"}
+    git(path, "switch", "-q", "-")
+    for text in ("older", "newer"):
+        (path / "notes.txt").write_text(text)
+        git(path, "stash", "-q")
+        kept[git(path, "rev-parse", "stash")] = "stash"
+    (path / "notes.txt").write_text("uncommitted")
+    world.call("gates.reject", gate=world.gates()[0]["id"], reason="No")
+    world.settle()
+
+    assert not path.exists()
+    branch = world.call("checkouts.restore", thread=thread)["branch"]
+    assert kept.keys() <= set(git(world.repo, "rev-list", branch).split())
+    assert all(f"{name} {kind}" in git(world.repo, "log", branch) for name, kind in kept.items())
+    assert git(world.repo, "show", f"{branch}:notes.txt") == "uncommitted"
+    assert "side.txt" not in git(world.repo, "ls-tree", branch)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda path: (path / ".git/HEAD").write_text("damaged"), lambda path: make_repository(path / "own")],
+)
+def test_a_checkout_whose_contents_cannot_be_saved_is_kept(world, spoil):
+    thread = world.do()["thread"]
+    world.settle()
+    path = Path(world.call("checkouts.open", thread=thread)["path"])
+    spoil(path)
     world.call("gates.reject", gate=world.gates()[0]["id"], reason="No")
     world.settle()
     assert [c["state"] for c in world.call("checkouts.list")["checkouts"]] == ["closed"]

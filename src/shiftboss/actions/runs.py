@@ -89,6 +89,7 @@ class OneRun(Value):
 
 class LogRequest(OneRun):
     offset: int = Field(0, ge=0, le=2**40)
+    page_bytes: int = Field(_PAGE_BYTES, ge=1, le=_PAGE_BYTES)
 
 
 class Log(Value):
@@ -126,7 +127,7 @@ def logs(fleet: Fleet, caller: Caller, params: LogRequest) -> Log:
         fleet.runner.output(run.uid), PROVIDERS[run.provider], tally, ended=run.status != "running"
     ):
         events += line
-        if more := tally.offset - params.offset > _PAGE_BYTES:
+        if more := tally.offset - params.offset > params.page_bytes:
             break
     return Log(run=RunView.model_validate(run), events=events, offset=tally.offset, more=more)
 

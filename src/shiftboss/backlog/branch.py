@@ -118,6 +118,11 @@ class Branch:
         """Take what origin has and give it what we have. With nothing new, that is one ref query."""
         if not self.origin:
             return
+        # What was written offline before this clone became a project.
+        if self.mode == "shared" and (left := self.repository.tips(_GUEST_REF).get(_GUEST_REF)):
+            with self._turn():
+                self._take(left)
+                self.repository.git.attempt("update-ref", "-d", _GUEST_REF, left)
         try:
             self._on_origin = self.origin.tip()
             if self.has_unshared():

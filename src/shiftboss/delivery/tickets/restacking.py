@@ -12,20 +12,15 @@ from shiftboss.delivery.tickets.stacks import (
     payload_of,
     stack_hold,
 )
-from shiftboss.fleet.checkouts import bare_workspace, checkout_lock, has_checkout, snapshot
+from shiftboss.fleet.checkouts import checkout_lock, has_checkout, run_in_checkout, snapshot
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import mirror_of, newest_base, project_named, repository_of
 from shiftboss.fleet.takeover import is_taken_over
 from shiftboss.fleet.threads import leave_to_operator, live_run, remember, send_back, update_thread
 from shiftboss.git.rebase import rebase
-from shiftboss.model.errors import Unavailable
-from shiftboss.model.files import remove_tree
-from shiftboss.model.values import new_uid
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.proposals import proposals
 from shiftboss.store.tables.work import notes, runs, threads
-
-_RESET_TIMEOUT = 600
 
 
 def unstacked_base(fleet: Fleet, project: Project, ticket: Document, *, fresh: bool = False) -> str:
@@ -54,13 +49,7 @@ def follow_restack(fleet: Fleet, thread: Row) -> None:
             commit = tx.get(threads, thread.id).data.get("move_to")
         if commit and has_checkout(fleet, thread):
             snapshot(fleet, thread)
-            folder, reset = fleet.home.job(new_uid()), 'git reset --quiet --hard "$COMMIT"'
-            moved = fleet.jobs.run(
-                folder, bare_workspace(fleet, thread), reset, timeout=_RESET_TIMEOUT, env={"COMMIT": commit}
-            )
-            remove_tree(folder)
-            if not moved.passed:
-                raise Unavailable(f"The checkout of t{thread.id} could not be restacked: {moved.log}")
+            run_in_checkout(fleet, thread, 'git reset --quiet --hard "$COMMIT"', "restacked", COMMIT=commit)
         with fleet.store.write(quiet=True) as tx:
             if tx.get(threads, thread.id).data.get("move_to") == commit:
                 remember(tx, thread.id, move_to=None)
