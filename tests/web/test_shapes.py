@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shiftboss.model.money import dollars
 from shiftboss.web.charts import stacked, usage_lines
-from shiftboss.web.formats import compact, dollars, duration
+from shiftboss.web.formats import compact, duration
 from shiftboss.web.week import pieces
 
 

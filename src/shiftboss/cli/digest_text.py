@@ -1,6 +1,7 @@
 """The digest, for a terminal."""
 
-from shiftboss.cli.output import Data, ago, dollars, moment, say
+from shiftboss.cli.output import Data, ago, moment, say
+from shiftboss.model.money import dollars
 from shiftboss.model.text import count, first_line
 
 

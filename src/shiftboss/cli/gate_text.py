@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from shiftboss.cli.output import Data, dollars
+from shiftboss.cli.output import Data
+from shiftboss.model.money import dollars
 from shiftboss.model.text import count, plain, visible
 
 _CHECK_LOG_LINES = 25

@@ -69,10 +69,6 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
         say(clip("  ".join(map(str.ljust, row, widths)).rstrip(), width), dim=number == 0)
 
 
-def dollars(amount: float | None) -> str:
-    return "unknown" if amount is None else f"${amount:.3f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
-
-
 def span(seconds: float) -> str:
     for unit, letter in ((DAY, "d"), (HOUR, "h"), (MINUTE, "m")):
         if seconds >= 2 * unit:

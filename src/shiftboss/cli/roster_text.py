@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from shiftboss.cli.output import Data, dollars, moment, say, session
+from shiftboss.cli.output import Data, moment, say, session
 from shiftboss.model.errors import Cancelled
+from shiftboss.model.money import dollars
 
 
 def previewed(function: Callable[..., Any]) -> Callable[..., Any]:

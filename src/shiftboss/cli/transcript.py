@@ -3,10 +3,11 @@
 import time
 
 from shiftboss.cli.client import call
-from shiftboss.cli.output import Data, dollars, moment, say
+from shiftboss.cli.output import Data, moment, say
 from shiftboss.daemon.address import running_daemon
 from shiftboss.model.errors import HostUnavailable, Refusal, Unavailable
 from shiftboss.model.home import Home
+from shiftboss.model.money import dollars
 from shiftboss.model.text import clip, count
 
 _POLL = 0.15

@@ -23,10 +23,6 @@ _PAGES = {
 }
 
 
-def dollars(amount: float | None) -> str:
-    return UNKNOWN if amount is None else "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
-
-
 def compact(number: float | None) -> str:
     if number is None:
         return UNKNOWN

@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 import jinja2
 
 from shiftboss.fleet.core import Fleet
+from shiftboss.model.money import dollars
 from shiftboss.model.text import clip, count, first_line, slug
 from shiftboss.web import formats, markup
 from shiftboss.web.assets import asset_url
@@ -32,7 +33,7 @@ class Renderer:
         times = formats.Times(fleet)
         filters = (
             *(clip, count, first_line, slug, markup.markdown, markup.gist, markup.web_address),
-            *(formats.dollars, formats.compact, formats.duration, formats.words, formats.href),
+            *(dollars, formats.compact, formats.duration, formats.words, formats.href),
             formats.checksum,
             *(times.day, times.clock, times.when, times.ago, times.lasted),
         )

@@ -3,7 +3,8 @@ import os
 import click
 
 from shiftboss.cli.client import call
-from shiftboss.cli.output import Data, ago, cli_command, dollars, say, table
+from shiftboss.cli.output import Data, ago, cli_command, say, table
+from shiftboss.model.money import dollars
 
 
 @cli_command()

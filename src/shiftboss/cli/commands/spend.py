@@ -1,7 +1,8 @@
 import click
 
 from shiftboss.cli.client import call
-from shiftboss.cli.output import Data, cli_command, dollars, say, table
+from shiftboss.cli.output import Data, cli_command, say, table
+from shiftboss.model.money import dollars
 from shiftboss.model.text import count
 
 

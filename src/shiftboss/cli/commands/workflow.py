@@ -3,7 +3,8 @@ import os
 import click
 
 from shiftboss.cli.client import call, ensure_daemon
-from shiftboss.cli.output import Data, ago, cli_command, dollars, say, session, table, warn
+from shiftboss.cli.output import Data, ago, cli_command, say, session, table, warn
+from shiftboss.model.money import dollars
 
 
 @click.group()

@@ -10,6 +10,7 @@ from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.obstacles import FLEET
 from shiftboss.fleet.routines.cadence import day_start
 from shiftboss.fleet.seams import Candidate, Judge
+from shiftboss.model.money import dollars
 from shiftboss.model.runs import Outcome
 from shiftboss.model.signals import Hold, Remedy, Signal
 from shiftboss.providers.billing import rails_of
@@ -68,7 +69,7 @@ class Rail(NamedTuple):
     def statement(self) -> str:
         amounts = f"{self.used:,.0f} of its {self.limit:,.0f} {self.measure}"
         if self.measure == "dollars":
-            amounts = f"${self.used:,.2f} of its ${self.limit:,.2f}"
+            amounts = f"{dollars(self.used)} of its {dollars(self.limit)}"
         notional = self.measure == "dollars" and not self.owner.account
         note = " (list-price equivalent on a subscription)" if notional else ""
         return f"{self.owner.title} has used {amounts} today{note}"

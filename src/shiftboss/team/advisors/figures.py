@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 
 from shiftboss.model.clock import DAY
+from shiftboss.model.money import dollars
 from shiftboss.model.text import count
 from shiftboss.store.database import Tx
 from shiftboss.store.tables.conditions import feed
@@ -87,7 +88,7 @@ def describe(own: Sequence[Run]) -> str:
     if not own:
         return "no runs"
     costs = [run.dollars for run in own if run.dollars is not None]
-    cost = f"{'at least ' * (len(costs) < len(own))}${sum(costs):,.2f}" if costs else "cost unknown"
+    cost = f"{'at least ' * (len(costs) < len(own))}{dollars(sum(costs))}" if costs else "cost unknown"
     return f"{count(len(own), 'run')}, {share_fruitful(own):.0%} with something to show, {cost}"
 
 

@@ -15,6 +15,7 @@ from shiftboss.fleet.seams import Brief, Withdrawn
 from shiftboss.fleet.threads import finish, live_run, open_thread
 from shiftboss.model.clock import DAY
 from shiftboss.model.errors import InvalidInput
+from shiftboss.model.money import dollars
 from shiftboss.model.runs import Outcome
 from shiftboss.model.text import first_line
 from shiftboss.model.values import Value, new_uid
@@ -38,11 +39,11 @@ class Estimate(Value):
 
     def describe(self, definition: Definition) -> str:
         figures = [
-            *([f"${self.usd_a_run * self.most_runs:,.2f}"] if self.usd_a_run is not None else []),
+            *([dollars(self.usd_a_run * self.most_runs)] if self.usd_a_run is not None else []),
             *([f"{self.tokens_a_run * self.most_runs:,} tokens"] if self.tokens_a_run is not None else []),
         ]
         cost = f"about {' and '.join(figures)} at the project's recent mean" if figures else "cost unknown"
-        rail = f"${definition.max_usd:,.2f} or {definition.max_tokens:,} tokens"
+        rail = f"{dollars(definition.max_usd)} or {definition.max_tokens:,} tokens"
         return f"Up to {self.most_runs} runs, {cost}. It pauses at {rail}."
 
 

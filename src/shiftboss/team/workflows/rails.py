@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.seams import Candidate, Judge
 from shiftboss.model.clock import DAY
+from shiftboss.model.money import dollars
 from shiftboss.model.signals import Hold, Remedy, Signal
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.team import workflow_nodes as nodes
@@ -33,7 +34,7 @@ def rail_reached(workflow: Row, so_far: Spent) -> str | None:
     definition = definition_of(workflow)
     usd, tokens = definition.max_usd * workflow.rails, definition.max_tokens * workflow.rails
     if (so_far.usd or 0) >= usd:
-        return f"w{workflow.id} has spent ${so_far.usd:,.2f} of its ${usd:,.2f}"
+        return f"w{workflow.id} has spent {dollars(so_far.usd)} of its {dollars(usd)}"
     if (so_far.tokens or 0) >= tokens:
         return f"w{workflow.id} has used {so_far.tokens:,} of its {tokens:,} tokens"
     return None
