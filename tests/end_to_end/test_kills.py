@@ -18,6 +18,7 @@ from shiftboss.cli.client import _request, ensure_daemon
 from shiftboss.daemon.address import running_daemon
 from shiftboss.host.service import daemon_command
 from shiftboss.model.errors import Refusal
+from shiftboss.model.files import is_locked
 from tests.support.repos import git
 from tests.support.world import eventually
 
@@ -35,6 +36,7 @@ VICTIMS = (
     # As in a power cut: git and the checks too.
     ("daemon", "everything"),
 )
+MARKS = {"agents": "scripted_agent.py", "supervisors": "supervisor.py", "everything": ""}
 TICKETS_AT_ONCE = 2
 # It leaves a stray process, commits one line, leaves another uncommitted, and says what it has written.
 WORK = """
@@ -71,6 +73,13 @@ def processes(world):
         and hub not in places
         and (process in spawned or process not in own)
     ]
+
+
+def kill(process):
+    with suppress(psutil.NoSuchProcess):
+        process.kill()
+        return True
+    return False
 
 
 class Operator:
@@ -135,30 +144,33 @@ class Killer:
         goal, patience = self._last_event()[0] + self.dice.randrange(10), time.monotonic() + 5
         eventually(lambda: self._last_event()[0] >= goal or time.monotonic() > patience)
         time.sleep(self.dice.uniform(0, 0.2))
-        for victim in {"agents", "supervisors", "everything"}.intersection(victims):
-            eventually(lambda victim=victim: self._find(victim) or time.monotonic() > patience)
+        marked = {victim: self._await(victim) for victim in victims if victim in MARKS}
         self.moments[self._last_event()[1]] += 1
-        for victim in victims:
-            if victim == "daemon":
-                self.world.kill_daemon()
-                self.hits[victim] += 1
-            elif victim == "restarting daemon":
-                with subprocess.Popen(daemon_command(), stdout=subprocess.DEVNULL) as daemon:
-                    eventually(lambda: running_daemon(self.world.home))
-                    time.sleep(self.dice.uniform(0, 1.5))
-                    daemon.kill()
-                self.hits[victim] += 1
-            else:
-                self.hits[victim] += bool(found := self._find(victim))
-                for process in found:
-                    with suppress(psutil.NoSuchProcess):
-                        process.kill()
+        if "daemon" in victims:
+            marked = {"daemon": [psutil.Process(running_daemon(self.world.home).pid)]} | marked
+        for victim, found in marked.items():
+            self.hits[victim] += any(list(map(kill, found)))
+        if "daemon" in victims:
+            eventually(lambda: not is_locked(self.world.home.daemon_lock))
+        if "restarting daemon" in victims:
+            with subprocess.Popen(daemon_command(), stdout=subprocess.DEVNULL) as daemon:
+                eventually(lambda: running_daemon(self.world.home))
+                time.sleep(self.dice.uniform(0, 1.5))
+                daemon.kill()
+            self.hits["restarting daemon"] += 1
+
+    def _await(self, victim):
+        patience = time.monotonic() + 10
+        while not (found := self._find(victim)) and time.monotonic() < patience:
+            time.sleep(0.02)
+        return found
 
     def _find(self, victim):
-        mark = {"agents": "scripted_agent.py", "supervisors": "supervisor.py", "everything": ""}[victim]
         commands = ((process, " ".join(process.info["cmdline"] or ())) for process in processes(self.world))
         return [
-            p for p, line in commands if mark in line and (victim != "agents" or "supervisor.py" not in line)
+            p
+            for p, line in commands
+            if MARKS[victim] in line and (victim != "agents" or "supervisor.py" not in line)
         ]
 
     def _last_event(self):

@@ -4,7 +4,7 @@ import pytest
 
 from shiftboss.model.errors import Unavailable
 from shiftboss.model.specs import Login
-from shiftboss.providers import claude_usage, codex_usage, json_lines
+from shiftboss.providers import brief_process, claude_usage, codex_usage
 from shiftboss.providers.usage import read_usage
 from tests.accounts.helpers import stand_in
 
@@ -65,7 +65,7 @@ def test_codexs_windows_are_known_by_their_length_not_their_place(minutes, kind)
     ],
 )
 def test_a_cli_that_hangs_or_babbles_gives_no_reading(root, monkeypatch, source, cause):
-    monkeypatch.setattr(json_lines, "_TIMEOUT", 0.2 if "sleep" in source else 60)
+    monkeypatch.setattr(brief_process, "TIMEOUT", 0.2 if "sleep" in source else 60)
     os.environ["SHIFTBOSS_CLAUDE_BIN"] = str(stand_in(root, "claude", source))
     with pytest.raises(Unavailable, match=cause):
         read_usage(Login(provider="claude"))

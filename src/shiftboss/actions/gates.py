@@ -15,7 +15,7 @@ from shiftboss.delivery.gates import decide, gate_by_id
 from shiftboss.delivery.performing import NotYet, perform
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import mirror_of, project_named
-from shiftboss.model.errors import InvalidInput, Refusal
+from shiftboss.model.errors import InvalidInput, Refusal, Unavailable
 from shiftboss.model.values import GateId, Instant, RunId, Text, ThreadId, Value
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.proposals import proposals
@@ -146,6 +146,8 @@ def show(fleet: Fleet, caller: Caller, params: OneGate) -> GateDetail:
         view = gate_view(tx, gate)
         opinion, previous = opinion_on(tx, gate.project, view.commit), _previous_revision(tx, gate)
         _, objection = standing_approval(tx, fleet.config.projects.get(gate.project), gate)
+    if view.commit and view.base and not (folder := fleet.home.mirror(gate.project)).exists():
+        raise Unavailable(f"{folder} was deleted. A running daemon restores it: shiftboss up")
     assessment, (title, text) = Assessment.of(gate), editable_text(gate)
     detail = GateDetail(
         gate=view,

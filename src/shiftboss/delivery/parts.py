@@ -6,6 +6,7 @@ from shiftboss.delivery import (
     grants,
     implement,
     performing,
+    restoring,
     second_opinion,
 )
 from shiftboss.delivery.forge import access, importing, merge, pulls, sensors, watch, writes
@@ -27,7 +28,9 @@ PARTS = Parts(
         merge.Merge(),
         grants.Grant(),
     ],
+    watches=[restoring.mirrors_folder],
     reconcilers=[
+        restoring.restore_mirrors,
         checks.check_proposals,
         assessing.assess_proposals,
         authority.approve_open_gates,

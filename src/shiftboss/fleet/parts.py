@@ -6,6 +6,7 @@ from shiftboss.fleet.seams import Parts
 PARTS = Parts(
     hold_rules=[obstacles.obstacle_rule, admission.timing_rule, admission.capacity_rule],
     reconcilers=[
+        recovery.follow_clock_back,
         admission.start_due_wakes,
         execution.follow_live_runs,
         closing.close_ended_threads,

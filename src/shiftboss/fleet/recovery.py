@@ -1,12 +1,15 @@
 """Notice that an obstacle has gone, so that work resumes by itself."""
 
+import math
 from dataclasses import dataclass, field
 
 from shiftboss.config.project import Project
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.obstacles import FLEET, clear, try_again_now
+from shiftboss.model.clock import MINUTE
 from shiftboss.sandbox.confine import sandbox_fix
 from shiftboss.store.tables.conditions import obstacles
+from shiftboss.store.tables.work import wakes
 
 _PROBE_EVERY = 10
 
@@ -15,6 +18,25 @@ _PROBE_EVERY = 10
 class _Seen:
     projects: dict[str, Project] = field(default_factory=dict)
     next_probe: float = 0
+    clock: float = math.inf
+
+
+def follow_clock_back(fleet: Fleet) -> None:
+    """A wait that began while the clock was ahead keeps its length, and not its end."""
+    seen, now = fleet.memory(_Seen), fleet.clock()
+    if now < seen.clock:
+        with fleet.store.write() as tx:
+            for wake in tx.all(
+                wakes.select().where(wakes.c.created_at > now + MINUTE, wakes.c.not_before > now)
+            ):
+                tx.update(
+                    wakes, wake.id, created_at=now, not_before=wake.not_before - (wake.created_at - now)
+                )
+            for wait in tx.all(
+                obstacles.select().where(obstacles.c.since > now + MINUTE, obstacles.c.until > now)
+            ):
+                tx.update(obstacles, wait.id, since=now, until=wait.until - (wait.since - now))
+    seen.clock = now
 
 
 def retry_reconfigured_projects(fleet: Fleet) -> None:

@@ -10,6 +10,8 @@ from shiftboss.model.errors import Refusal
 
 log = logging.getLogger(__name__)
 
+_LONGEST_BACKOFF = 5 * MINUTE
+
 
 class Fault(NamedTuple):
     message: str
@@ -48,7 +50,7 @@ class Tasks:
             log.error("%s: %s", key, error, exc_info=not expected)
             now, last = self._clock(), self._faults.get(key)
             times = last.times + 1 if last else 1
-            retry_at = now + backoff(times, first=1, most=5 * MINUTE)
+            retry_at = now + backoff(times, first=1, most=_LONGEST_BACKOFF)
             self._faults[key] = Fault(
                 str(error) if expected else repr(error), times, last.since if last else now, retry_at
             )
@@ -69,7 +71,8 @@ class Tasks:
 
     def _backing_off(self, key: str) -> bool:
         fault = self._faults.get(key)
-        return fault is not None and fault.retry_at > self._clock()
+        # A longer wait comes of a clock that was set back.
+        return fault is not None and 0 < fault.retry_at - self._clock() <= _LONGEST_BACKOFF
 
     def _run(self, key: str, work: Callable[..., object], args: tuple[Any, ...]) -> None:
         self.guard(key, work, *args)

@@ -89,7 +89,7 @@ def _account(fleet: Fleet, account: Account) -> Finding:
         version = first_line(provider.ask(account.login, "--version").stdout)
         status = provider.login_status(account.login)
     except Refusal as refusal:
-        return Finding.of(name, str(refusal), provider.install_fix())
+        return Finding.of(name, str(refusal), f"Run it by hand to see why, or reinstall {provider.title}")
     with fleet.store.read() as tx:
         parked = tx.find(obstacles, subject=f"account:{account.name}", kind="logged_out")
     if status.logged_in is False or (parked and parked.detail):

@@ -12,6 +12,7 @@ from shiftboss.model.errors import Unavailable
 from shiftboss.model.files import write_atomically
 from shiftboss.model.runs import Event, Failure, Tally
 from shiftboss.model.specs import Login, RunSpec
+from shiftboss.providers.brief_process import run_briefly
 from shiftboss.providers.guidance import Guidance
 from shiftboss.providers.shims import behind_shims
 from shiftboss.sandbox.policy import Policy
@@ -141,18 +142,7 @@ class Provider(ABC):
 
     def ask(self, login: Login, *arguments: str) -> subprocess.CompletedProcess[str]:
         """Run one of the CLI's own commands that uses no model."""
-        try:
-            return subprocess.run(
-                [self.binary(), *arguments],
-                env=self.environment(login),
-                cwd="/",
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                errors="replace",
-                timeout=30,
-            )
-        except (OSError, subprocess.TimeoutExpired) as error:
-            raise Unavailable(f"{self.title} could not be started: {error}") from None
+        return run_briefly([self.binary(), *arguments], self.environment(login))
 
 
 def text_of(content: object) -> str:
