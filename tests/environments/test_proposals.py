@@ -40,6 +40,15 @@ GROUPS = '[dependency-groups]\ntests = ["pytest"]'
             ),
         ),
         (
+            {"requirements": "", "tests": ""}
+            | {f"requirements/{name}.txt": "x" for name in ("base", "dev", "docs", "tests")},
+            (
+                "python3 -m venv .venv && "
+                ".venv/bin/pip install -r requirements/base.txt -r requirements/tests.txt pytest",
+                ".venv/bin/python -m pytest",
+            ),
+        ),
+        (
             {"pyproject.toml": GROUPS},
             (
                 "python3 -m venv --upgrade-deps .venv && .venv/bin/pip install --group tests pytest",
@@ -79,6 +88,8 @@ def test_suggestions_name_logins_and_never_quote_them(world):
 
     write(world.user / ".npmrc", "registry = 'https://npm.corp.example/' ; ours\r\n_authToken=hunter2\r\n")
     assert take_suggestions(world) == {"env": {"npm_config_registry": "https://npm.corp.example/"}}
+    commit(world.repo, {"pnpm-lock.yaml": ""})
+    assert take_suggestions(world) == {"env": {"pnpm_config_registry": "https://npm.corp.example/"}}
 
 
 @pytest.mark.parametrize(

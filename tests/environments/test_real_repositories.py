@@ -92,6 +92,41 @@ def test_an_npm_workspace_with_a_private_registry_and_an_ignored_env(world, regi
     assert git(world.repo, "log", "--format=%h", branch, "--", ".env") == ""
 
 
+@pytest.mark.parametrize("manager", ["pnpm", "yarn"])
+def test_a_workspace_works_offline_from_the_cache_and_never_waits_for_a_network(world, registry, manager):
+    put_on_path("node", manager)
+    registries.npm_package(registry, "answer", "module.exports = 42")
+    app = {"name": "app", "dependencies": {"answer": "1.0.0"}}
+    root = {"name": "site", "private": True, "scripts": {"test": "node app/test.js"}}
+    settings = {
+        "pnpm": {"pnpm-workspace.yaml": f"packages: [app]\nregistry: {registry.url}/\n"},
+        "yarn": {
+            "package.json": json.dumps(root | {"workspaces": ["app"]}),
+            ".yarnrc.yml": f"npmRegistryServer: {registry.url}\nunsafeHttpWhitelist: [127.0.0.2]\n"
+            "npmMinimalAgeGate: 0\nenableTelemetry: false\n",
+        },
+    }
+    files = {
+        "package.json": json.dumps(root),
+        "app/package.json": json.dumps(app),
+        "app/test.js": "console.log('answer:', require('answer'))",
+        ".gitignore": "node_modules\n.yarn\n.pnp.*\n",
+    }
+    commit(world.repo, files | settings[manager])
+    subprocess.run([manager, "install"], cwd=world.repo, check=True)
+    commit(world.repo, {})
+    world.script(
+        shell(f"{manager} test; echo > notes.txt", f"cd app; timeout 20 {manager} add other; echo $?")
+    )
+    world.do()
+    world.settle()
+
+    tested, added = outputs(world)
+    assert ("answer: 42" in tested, added.split()[-1]) == (True, "1")
+    detail = passing_gate(world)
+    assert (changed_files(detail), detail["gate"]["check"]["note"]) == (["notes.txt"], None)
+
+
 def test_a_flask_application_is_checked_against_a_postgresql_of_its_own(world):
     programs = Path(max(glob.glob("/usr/lib/postgresql/*/bin/pg_ctl"))).parent
     # PostgreSQL refuses to run as root.

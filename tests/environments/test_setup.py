@@ -188,6 +188,7 @@ def test_a_long_check_keeps_no_run_from_its_set_up(world):
     ("log", "fix"),
     [
         ("was not created successfully because ensurepip is not\navailable.", "install python3-venv"),
+        ("E ModuleNotFoundError: No module named freezegun", "freezegun. Add its package to `setup`."),
         ("[INFO] Initializing environment for local:pyflakes.", 'setup = "true && pre-commit install-hooks"'),
     ],
 )
@@ -205,6 +206,7 @@ def test_a_common_failure_of_first_use_names_its_fix(world, log, fix):
             "All attempts failed.",
         ),
         ("$ make || echo error\nOne\nTwo\n\n[exit status 2]", "Two"),
+        ("error: Failed to build\n  Could not resolve host: pypi.org", "Could not resolve host: pypi.org"),
         ("$ false\n\n[exit status 1]", "$ false"),
     ],
 )

@@ -6,7 +6,7 @@ from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.environments.disk import disk_use, make_room
 from shiftboss.fleet.environments.suggestions import suggest, toolchains_on_path
 from shiftboss.fleet.environments.upgrades import accept_builds, drill_everything
-from shiftboss.fleet.environments.verify import verify_and_hold
+from shiftboss.fleet.environments.verify import fingerprint, verify_and_hold
 from shiftboss.fleet.environments.waiting import result_of
 from shiftboss.fleet.projects import locate
 from shiftboss.model.errors import UnknownTarget
@@ -63,7 +63,8 @@ class DiskUse(Value):
 def verify(fleet: Fleet, caller: Caller, params: WhichProject) -> Verification:
     """Run set-up and the check, confined, on the untouched base. It uses no model."""
     project = _project(fleet, params)
-    phrase = f"verifying {project.name} for you"
+    # With the settings, so that one that was abandoned before an edit does not answer for the new ones.
+    phrase = f"verifying {project.name} ({fingerprint(project)[:6]}) for you"
     if not (verdict := result_of(fleet, phrase, lambda: verify_and_hold(fleet, project, again=True))):
         return Verification(done=False)
     ok = verdict.status in ("passed", "none")

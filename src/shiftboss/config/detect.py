@@ -16,7 +16,7 @@ class Commands(NamedTuple):
 
 
 class Files(NamedTuple):
-    """The top-level names of a commit, and a way to read one."""
+    """The top-level names of a commit, and a way to read any of its files. A missing one is empty."""
 
     names: Collection[str]
     read: Callable[[str], str]
@@ -53,7 +53,7 @@ def _node(files: Files) -> Commands | None:
 
 
 def _python(files: Files) -> Commands | None:
-    requirements = [name for name in sorted(files.names) if _REQUIREMENTS.fullmatch(name)]
+    requirements = _requirements(files)
     if not {"pyproject.toml", "setup.py"} & set(files.names) and not requirements:
         return None
     text = files.read("pyproject.toml") if "pyproject.toml" in files.names else ""
@@ -89,6 +89,20 @@ def _python(files: Files) -> Commands | None:
         venv = "python3 -m venv --upgrade-deps .venv" if group else "python3 -m venv .venv"
         setup, python = f"{venv} && .venv/bin/pip install {' '.join(wanted)}", ".venv/bin/python"
     return Commands(setup, f"{python} {tests}" if has_tests else None)
+
+
+def _requirements(files: Files) -> list[str]:
+    """Those at the top, and from each customary folder the first that it has of each kind."""
+    kinds = (
+        [f"requirements/{name}.txt" for name in ("base", "common", "main")],
+        [f"requirements/{name}.txt" for name in (*_FOR_TESTS, "local")],
+        ["tests/requirements.txt", "test/requirements.txt"],
+    )
+    inner = (
+        next((n for n in kind if n.partition("/")[0] in files.names and files.read(n)), None)
+        for kind in kinds
+    )
+    return [*filter(_REQUIREMENTS.fullmatch, sorted(files.names)), *filter(None, inner)]
 
 
 def _rust(files: Files) -> Commands | None:

@@ -15,7 +15,11 @@ _FOLDERS = {
     "POETRY_CACHE_DIR": "poetry",
     "npm_config_cache": "npm",
     "pnpm_config_store_dir": "pnpm",
+    # Where pnpm keeps the version of itself that a package.json asks for.
+    "PNPM_HOME": "pnpm-home",
     "YARN_CACHE_FOLDER": "yarn",
+    # From version 4, Yarn caches here, and programs load their packages from here.
+    "YARN_GLOBAL_FOLDER": "yarn-global",
     "BUN_INSTALL_CACHE_DIR": "bun",
     "CARGO_HOME": "cargo",
     "GOMODCACHE": "go-mod",
@@ -28,11 +32,13 @@ OFFLINE_VARIABLES = {
     "UV_OFFLINE": "1",
     "PIP_RETRIES": "0",
     "npm_config_offline": "true",
+    "pnpm_config_offline": "true",
+    "YARN_HTTP_RETRY": "0",
     "CARGO_NET_OFFLINE": "true",
     "GOPROXY": "off",
 }
 # A private registry may be reachable, but without set-up's token.
-CACHE_FIRST_VARIABLES = {"npm_config_prefer_offline": "true"}
+CACHE_FIRST_VARIABLES = {"npm_config_prefer_offline": "true", "pnpm_config_prefer_offline": "true"}
 
 # It runs in the sandbox, because an agent may have planted links in its cache.
 # Left behind: logs and logins, which may hold set-up's secrets.

@@ -27,6 +27,8 @@ _UNAUTHORISED = re.compile(
 _CANNOT_WRITE = re.compile(r"Read-only file system|EROFS", re.I)
 _CANNOT_READ = re.compile(r"No such file|ENOENT|not found|cannot open|can't open|not permitted|denied", re.I)
 _MISSING_COMMAND = re.compile(r"(?:^|: )([\w.+-]+): (?:command )?not found", re.M)
+_MISSING_MODULE = re.compile(r"No module named '?(\w+)(?![\w.])")
+_NO_NETWORK = re.compile(r"failure in name resolution|EAI_AGAIN|Could not resolve host|nodename nor servname")
 _COMPLAINT = re.compile(r"\berr(or)?\b|\bERR_|\bfail(ed|ure)\b|\bfatal\b|\w(Error|Exception):", re.I)
 _MAX_LINE = 1000
 CREDENTIAL_FILES = (
@@ -62,10 +64,11 @@ def hints(project: Project, policy: Policy, log: str, *, had_network: bool) -> l
 
 
 def likely_cause(log: str) -> str:
-    """The first line that complains, or else the last that the command wrote."""
+    """That there was no network, or the first line that complains, or else the last that the command wrote."""
     lines = [line.strip(" \t|") for line in log.splitlines() if not line.startswith(("$ ", "[exit status"))]
     said = [line[:_MAX_LINE] for line in lines if line]
-    return first_line(next(filter(_COMPLAINT.search, said), said[-1] if said else log), 200)
+    causes = (*filter(_NO_NETWORK.search, said), *filter(_COMPLAINT.search, said), *said[-1:], log)
+    return first_line(causes[0], 200)
 
 
 def setup_with_hooks(project: Project) -> str:
@@ -75,6 +78,8 @@ def setup_with_hooks(project: Project) -> str:
 def _known_troubles(project: Project, log: str) -> Iterator[str]:
     if re.search(r"ensurepip is not\s+available", log):
         yield "This Python cannot make virtual environments. Run: sudo apt-get install python3-venv"
+    if module := _MISSING_MODULE.search(log):
+        yield f"Set-up does not install the module {module[1]}. Add its package to `setup`."
     if re.search(r"\[INFO\] (Initializing|Installing) environment for", log) and "pre-commit" not in (
         project.setup or ""
     ):

@@ -15,9 +15,14 @@ _LARGEST_FILE = 2**20
 _URL = re.compile(r"^[^#;\n]*?(?:registry|index|url|proxy|server)[^\n]*?(https?://[^\s\"',|]+)", re.I | re.M)
 _CREDENTIAL = re.compile(r"_auth|token|password|://[^/\s]+@", re.I)
 _DEFAULT_REGISTRY = re.compile(
-    r"^\s*(registry|index-url)\s*[=:]\s*[\"']?(https?://[^\s@\"';]+)(?![^\s\"';])", re.M | re.I
+    r"^\s*(registry|index-url|npmRegistryServer)\s*[=:]\s*[\"']?(https?://[^\s@\"';]+)(?![^\s\"';])",
+    re.M | re.I,
 )
-_REGISTRY_VARIABLES = {"registry": "npm_config_registry", "index-url": "PIP_INDEX_URL"}
+_REGISTRY_VARIABLES = {
+    "registry": "npm_config_registry",
+    "index-url": "PIP_INDEX_URL",
+    "npmregistryserver": "YARN_NPM_REGISTRY_SERVER",
+}
 _VARIABLE = re.compile(r"^[^#;\n]*(?:auth|token|password)[^\n]*\$\{(\w+)", re.I | re.M)
 # By the files that mark an ecosystem: its public registry, its settings files and its variables.
 _ECOSYSTEMS = {
@@ -78,6 +83,9 @@ def suggest(project: Project) -> list[str]:
         if key == "env":
             name, _, url = value.partition("=")
             registries[name] = url
+            # From version 11, pnpm reads only its own variables.
+            if name.lower() == "npm_config_registry" and (root / "pnpm-lock.yaml").exists():
+                registries["pnpm_config_registry"] = url
         else:
             found[key].append(value)
     if "mise" in toolchains_on_path():

@@ -192,7 +192,7 @@ def _store(fleet: Fleet, key: dict[str, str], status: str, verdict: Verdict | No
         if status == "failed" and verdict:
             cause = f": {verdict.hints[0]}" if verdict.hints else ""
             headline = f"The check of {name} already fails on its base, {row.commit_id[:10]}{cause}"
-            detail = _detail(verdict)
+            detail = f"{likely_cause(verdict.log)}\n{_detail(verdict)}"
             obstruct(
                 tx, subject, "base_failing", headline, detail=detail, needs_operator=False, holds_work=False
             )
@@ -209,4 +209,5 @@ def _hints(fleet: Fleet, project: Project, spec: CheckSpec, result: CheckResult)
 
 
 def _detail(verdict: Verdict) -> str:
-    return "\n".join((*verdict.hints, verdict.log[-_LOG_SHOWN:]))
+    """The first hint is in the headline."""
+    return "\n".join((*verdict.hints[1:], verdict.log[-_LOG_SHOWN:]))
