@@ -29,6 +29,16 @@ need() {
   [ -z "$missing" ] || install_packages $missing
 }
 
+# Arguments: Debian packages.
+need_debian() {
+  local package missing=
+  for package in "$@"; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
+  done
+  # shellcheck disable=SC2086
+  [ -z "$missing" ] || install_packages $missing
+}
+
 need_sandbox() {
   need git:git
   [ "$(uname)" != Linux ] || need bwrap:bubblewrap socat:socat
@@ -38,7 +48,8 @@ find_uv() {
   uv=$(command -v uv || echo "$root/.tools/bin/uv")
   [ ! -x "$uv" ] || return 0
   say "Installing uv into $root/.tools"
-  if ! python3 -m pip install --quiet --target "$root/.tools" uv >&2; then
+  if ! python3 -m pip --version >/dev/null 2>&1 ||
+    ! PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --target "$root/.tools" uv >&2; then
     need curl:curl
     curl -LsSf https://astral.sh/uv/install.sh | env UV_UNMANAGED_INSTALL="$root/.tools/bin" sh >&2
   fi
