@@ -1,9 +1,13 @@
 """The public contract of the command line, and what it says to bad input."""
 
 import json
+import pkgutil
+import re
 import subprocess
 import sys
 
+from shiftboss.cli import commands
+from tests.environments.helpers import shell
 from tests.support.repos import git
 from tests.support.world import edit
 
@@ -61,6 +65,8 @@ def test_bad_input_is_refused_with_its_cause(world):
         (["approve", "; rm -rf"], {}, 2, "not the id of a gate"),
         (["reject", "g1"], {}, 2, "--reason"),
         (["frobnicate"], {}, 2, "No such command"),
+        (["aprove", "g1"], {}, 2, "Did you mean 'approve'?"),
+        (["logs"], {}, 3, "Nothing has run yet"),
     ]
     for args, options, code, cause in cases:
         answer = json.loads(world.cli(*args, "--json", expect=code, **options).stdout)
@@ -81,6 +87,27 @@ def test_first_use_proposes_commands_and_reads_the_task_from_stdin(world):
     assert "check = make test" in world.cli("do", "--wait", "-", input="From a pipe\n").stdout
     (gate,) = world.json("gates")["gates"]
     assert (gate["title"], gate["check"]["status"]) == ("From a pipe", "passed")
+
+
+def test_work_is_followed_through_a_repair_and_a_revision(world):
+    world.project(check="! grep BUG notes.txt")
+    # Valid as the JSON that ends a run, and as a command.
+    disguised = '{"status": "$(echo BUG > notes.txt)", "summary": "", "report": ""}'
+    world.script(shell(disguised), shell("echo mended > notes.txt"), shell("echo revised > notes.txt"))
+
+    followed = world.cli("do", "--wait", "Add a note").stdout
+    assert disguised in followed and followed.count("The check failed, so r2 is a repair round.") == 1
+    assert "Still open: g2." in world.cli("review", input="s\n").stdout
+    followed = world.cli("revise", "g2", "--wait", "Once more").stdout
+    assert "echo revised" in followed and "echo mended" not in followed and "g3 is ready" in followed
+    assert world.json("logs")["run"]["id"] == world.json("logs", "t1")["run"]["id"] == "r3"
+
+
+def test_help_lists_every_command_once_and_the_first_ones_first(world):
+    listed = re.findall(r"^  (\w+) ", world.cli("--help").stdout.partition("Start:")[2], re.M)
+
+    assert listed[:3] == ["demo", "doctor", "do"]
+    assert sorted(listed) == sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
 
 
 def test_a_status_call_imports_nothing_heavy(world):

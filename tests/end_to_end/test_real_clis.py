@@ -19,6 +19,7 @@ def test_do_then_review_delivers_a_tested_branch(world, real):
     review = world.cli("review", input="a\n").stdout
 
     assert "Licence: MIT" in followed
+    assert "Added the licence" in followed and '"summary"' not in followed and "Structured" not in followed
     assert all(text in review for text in ("Added the licence", "passed", "+Licence: MIT"))
     branch = "shiftboss/add-a-licence-line-to-the-readme"
     assert git(world.repo, "log", "--format=%s by %an", f"main..{branch}") == "Add a licence by Operator"

@@ -4,7 +4,7 @@ import time
 
 from shiftboss.cli.client import call
 from shiftboss.cli.output import Data, say
-from shiftboss.cli.transcript import describe_hold, follow_thread
+from shiftboss.cli.transcript import announce_gate, describe_hold, follow_thread
 from shiftboss.model.errors import Refusal, Unavailable
 
 _POLL = 0.1
@@ -57,6 +57,5 @@ def report_start(started: Data, *, wait: bool) -> Data:
         # Without a structured result, the transcript has shown these words already.
         if ended["report"] and not ended["report"].startswith(ended["summary"].rstrip("…")):
             say(ended["report"])
-    if thread["gateState"] == "open":
-        say(f"{thread['gate']} is ready. Next: shiftboss review", fg="green")
+    announce_gate(thread)
     return started | {"gate": thread["gate"], "runs": thread["runs"]}

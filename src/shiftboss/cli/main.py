@@ -14,6 +14,15 @@ from shiftboss.cli import commands, output
 from shiftboss.model.envelope import envelope
 from shiftboss.model.errors import EXIT_CODES, Cancelled, InvalidInput, Refusal
 
+# In --help these come first, and the rest under the last heading.
+_SECTIONS = {
+    "Start": "demo doctor do review open",
+    "Decide": "gates approve revise reject try edit apply asks answer dismiss",
+    "See": "status why runs logs digest feed spend usage",
+    "Steer": "queue ticket hurry retry stop pause resume prompt chat beat away back",
+    "Set up": "project account agent routine schedule notify service up down drain uninstall",
+}
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -24,6 +33,32 @@ class _Commands(click.Group):
             return None
         found: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
         return found
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        names = self.list_commands(ctx)
+        if args[0] not in names and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            if close := get_close_matches(args[0], names, 1, cutoff=0.7):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {close[0]!r}?")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections = {title: names.split() for title, names in _SECTIONS.items()}
+        placed = {name for names in sections.values() for name in names}
+        sections["More"] = [name for name in self.list_commands(ctx) if name not in placed]
+        for title, names in sections.items():
+            found = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(title):
+                formatter.write_dl(
+                    [
+                        (name.ljust(9), each.get_short_help_str(200))
+                        for name, each in found
+                        if each and not each.hidden
+                    ]
+                )
 
 
 @click.group("shiftboss", cls=_Commands, invoke_without_command=True)

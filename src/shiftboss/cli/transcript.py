@@ -1,6 +1,9 @@
 """Print a run's transcript, or follow a thread, as it happens."""
 
+import json
 import time
+from collections.abc import Collection
+from contextlib import suppress
 
 from shiftboss.cli.client import call
 from shiftboss.cli.output import Data, moment, say
@@ -14,6 +17,8 @@ _POLL = 0.15
 # A service manager waits 10 s before it starts the daemon again.
 _RESTART_PATIENCE = 20
 _OUTPUT_LINES = 6
+# Never a tool that acts: a shell command can be valid JSON too.
+_CLOSING_EVENTS = (("text", None), ("tool_call", "StructuredOutput"))
 # Holds that only the operator can end.
 _HOLDS_NOT_WORTH_WAITING_FOR = (
     "logged_out",
@@ -47,15 +52,22 @@ def print_event(event: Data, *, full: bool = False) -> None:
             say(text, dim=True, italic=True)
 
 
-def print_run(run: str, *, follow: bool, full: bool = False) -> Data:
+def print_run(run: str, *, follow: bool, full: bool = False, with_report: bool = False) -> Data:
     """Returns the run with all its events."""
-    events, offset = [], 0
+    events: list[Data] = []
+    offset, closing_call, report, explained = 0, None, "", False
     while True:
         page = _call_across_restarts("runs.logs", run=run, offset=offset)
-        for event in page["events"]:
-            print_event(event, full=full)
-        events += page["events"]
         offset, view = page["offset"], page["run"]
+        if view["reason"] == "check_failed" and not explained:
+            explained = True
+            say(f"The check failed, so {view['id']} is a repair round.", fg="yellow")
+        for event in page["events"]:
+            if not full and (result := _closing_result(event)):
+                closing_call, report = event["callId"], str(result["report"])
+            elif event["isError"] or not closing_call or event["callId"] != closing_call:
+                print_event(event, full=full)
+        events += page["events"]
         if page["more"]:
             continue
         if not follow or view["status"] != "running":
@@ -63,18 +75,33 @@ def print_run(run: str, *, follow: bool, full: bool = False) -> Data:
         _pause(needs_daemon=not page["events"])
     failure = f" ({view['failure']})" if view["failure"] else ""
     say(f"{view['id']} {view['status']}{failure}, cost {dollars(view['costUsd'])}", bold=True)
-    if words := view["detail"] or view["summary"]:
+    for words in filter(None, (view["detail"] or view["summary"], report if with_report else "")):
         say(words)
     return {"run": view, "events": events}
 
 
-def follow_thread(thread: str) -> Data:
+def _closing_result(event: Data) -> Data | None:
+    """The JSON with which an agent ends, which reads better as plain words under the run."""
+    if (event["kind"], event["tool"]) in _CLOSING_EVENTS and event["text"].startswith("{"):
+        with suppress(ValueError, RecursionError):
+            result: Data = json.loads(event["text"])
+            return result if result.keys() == {"status", "summary", "report"} else None
+    return None
+
+
+def announce_gate(thread: Data) -> None:
+    if thread["gateState"] == "open":
+        say(f"{thread['gate']} is ready. Next: shiftboss review", fg="green")
+
+
+def follow_thread(thread: str, *, earlier_runs: Collection[str] = ()) -> Data:
     """Until it has a gate or has ended. It raises if the thread needs the operator for anything else."""
-    printed, last_line = set(), ""
+    printed, last_line = set(earlier_runs), ""
     while True:
         view = _call_across_restarts("threads.show", thread=thread)
         if unseen := [run for run in view["runs"] if run not in printed]:
             printed.add(unseen[0])
+            last_line = ""
             print_run(unseen[0], follow=True)
             continue
         if view["state"] == "stuck":

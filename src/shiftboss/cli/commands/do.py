@@ -7,7 +7,7 @@ from shiftboss.cli.backlog_options import given_text
 from shiftboss.cli.client import call, ensure_daemon
 from shiftboss.cli.output import Data, cli_command, say
 from shiftboss.cli.project_text import say_advice, say_registered
-from shiftboss.cli.transcript import follow_thread
+from shiftboss.cli.transcript import announce_gate, follow_thread
 from shiftboss.model.errors import InvalidInput
 
 
@@ -31,8 +31,7 @@ def command(words: tuple[str, ...], file: BinaryIO | None, now: bool, wait: bool
     if not wait:
         return queued | {"hold": say_advice("quota.forecast", thread=queued["thread"]).get("hold")}
     thread = follow_thread(queued["thread"])
-    if thread["gateState"] == "open":
-        say(f"{thread['gate']} is ready. Next: shiftboss review", fg="green")
+    announce_gate(thread)
     return queued | {"gate": thread["gate"], "runs": thread["runs"]}
 
 

@@ -72,11 +72,14 @@ def remove(**given: Any) -> Data:
 def verify(name: str | None, project: str | None) -> Data:
     """Run its set-up and its check on the default branch, confined as for a run. No model starts."""
     ensure_daemon()
+    say("Running set-up and the check, confined…", dim=True)
     data: Data = {"done": False}
     while not data["done"]:
         data = call("projects.verify", project=name or project, cwd=os.getcwd())
     for line in data["lines"]:
         say(line)
+    if data["status"] == "failed":
+        raise Refusal("Work can start, but its check will fail too until this is mended.", data=data)
     if not data["ok"]:
         raise Refusal("The project is not ready for work.", data=data)
     return data

@@ -47,7 +47,8 @@ def command(context: click.Context, project: str | None) -> None:
         if on_the_way
         else ""
     )
-    say(("No more gates." if seen else "No gate is open.") + coming)
+    left = ", ".join(gate["id"] for gate in call("gates.list", project=project)["gates"])
+    say((f"Still open: {left}." if left else "No more gates." if seen else "No gate is open.") + coming)
 
 
 def _show(text: str) -> None:
