@@ -65,6 +65,10 @@ class Document:
         """None removes the line."""
         value = " ".join(str(value).split()) if value is not None else ""
         new = [f"{name}: {value}"] if value else []
+        # A second line of the same name would take the first one's place.
+        while not new and (old := self.fields.get(name.lower())):
+            self.lines.replace(old.line, old.line + 1)
+            self._locate()
         if old := self.fields.get(name.lower()):
             if old.value != value:
                 self.lines.replace(old.line, old.line + 1, new)

@@ -20,7 +20,7 @@ MAX_CHARACTERS = 5_000_000
 # A database indexes keys, and so limits their length.
 _LONGEST_KEY = 400
 _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s|$|(?=priority))", re.I)
-_SECTION = re.compile(r"\s*(#*)[\s*_]*priority[\s*_:=-]*(\d{1,2})(?!\d)(.*)", re.I)
+_SECTION = re.compile(r"\s*+(#*)[\s*_]*priority[\s*_:=-]*(\d{1,2})(?!\d)(.*)", re.I)
 _ITEM = re.compile(r"(\s*)(?:[-*+•–]\s+|\d{1,9}[.)]\s+|-(?=[^\W\d]|\[))(?:\[([ xX✓]?)\](?:\s+|$))?(.*)")
 _RULE = re.compile(r"\s*([-*_=])(?:\s*\1){2,}\s*")
 _FENCE = re.compile(r"\s*(```|~~~|<!--)")
@@ -103,6 +103,8 @@ def add(snapshot: Snapshot, *new: Entry, first: bool = False) -> None:
     for priority in {entry.priority for entry in missing}:
         peers = [entry for entry in missing if entry.priority == priority]
         snapshot.write(PATH, with_entry(snapshot.read(PATH) or "", *peers, first=first))
+    if why := problem(snapshot):
+        raise InvalidInput(f"{PATH} has no room for that: with it, {why}.")
     if lost := {entry.key for entry in missing} - {entry.key for entry in entries(snapshot)}:
         raise InvalidInput(
             f"{first_line(lost.pop())!r} would not read as an entry of {PATH}. Word it otherwise."
@@ -141,7 +143,8 @@ def with_entry(text: str, entry: Entry, *more: Entry, first: bool = False) -> st
     sections = [
         (number, found[1]) for number, _ in _blocks(lines.bare) if (found := _section(lines.bare[number]))
     ]
-    added = ["", *(line for each in (entry, *more) for line in _written(each))]
+    before: list[str] = []
+    after: list[str] = []
     if (own := next((number for number, level in sections if level == entry.priority), None)) is not None:
         at = own + 1
         at += at < len(lines.bare) and bool(_RULE.fullmatch(lines.bare[at]))
@@ -153,12 +156,11 @@ def with_entry(text: str, entry: Entry, *more: Entry, first: bool = False) -> st
             and present[0].start < min([at, *(n for n, _ in sections)])
             and entry.priority > DEFAULT_PRIORITY
         ):
-            at, added = present[0].start, [*added, "", f"## Priority {DEFAULT_PRIORITY}"]
-        added = [
-            *([""] if at and lines.bare[at - 1].strip() else []),
-            f"## Priority {entry.priority}",
-            *added,
-        ]
+            at, after = present[0].start, ["", f"## Priority {DEFAULT_PRIORITY}"]
+        before = [*([""] if at and lines.bare[at - 1].strip() else []), f"## Priority {entry.priority}"]
+    # An indented line below would otherwise become its note.
+    like = f"{' ' * (0 if after else _next_indent(lines.bare, at))}- x"
+    added = [*before, "", *(line for each in (entry, *more) for line in _written(each, like)), *after]
     if at < len(lines.bare) and lines.bare[at].strip():
         added.append("")
     lines.replace(at, at, added)
@@ -168,6 +170,10 @@ def with_entry(text: str, entry: Entry, *more: Entry, first: bool = False) -> st
 def without_entry(text: str, key: str) -> str:
     lines = Lines(text)
     for entry in reversed([entry for entry in parse(text) if entry.key == key]):
+        # In a ragged list an empty item stays, or the line below would become a note of the entry above.
+        if 0 < (own := _indent(lines.bare[entry.start])) < _next_indent(lines.bare, entry.end):
+            lines.replace(entry.start, entry.end, [f"{' ' * own}- [ ]"])
+            continue
         # The blank line that set it apart goes too, or they would pile up.
         around = [
             *lines.bare[entry.start - 1 : entry.start],
@@ -235,6 +241,10 @@ def _end_of_item(lines: list[str], start: int) -> int:
                 break
         end = number + 1
     return end
+
+
+def _next_indent(lines: list[str], start: int) -> int:
+    return next((_indent(lines[n]) for n in range(start, len(lines)) if lines[n].strip()), 0)
 
 
 def _indent(line: str) -> int:
