@@ -233,7 +233,7 @@ def audit(world, site, operator):
 @pytest.mark.timeout(240 + 30 * KILLS)
 def test_killing_the_daemon_and_its_runs_at_random_loses_and_doubles_nothing(world, site):
     world.project(setup="true", check="sleep 0.1")
-    world.configure(agents={"helper": {"role": "assistant"}})
+    world.configure(agents={"helper": {"role": "assistant", "daily_runs": "off"}})
     world.script({"steps": [{"shell": WORK.format(log=shlex.quote(str(world.agent_home)))}], "repeat": True})
     operator, killer = Operator(world, random.Random(SEED)), Killer(world, random.Random(SEED))
 

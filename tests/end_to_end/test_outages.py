@@ -14,7 +14,7 @@ from shiftboss.git import repository
 from shiftboss.model.clock import DAY, HOUR, MINUTE
 from shiftboss.model.errors import Refusal
 from shiftboss.providers import brief_process
-from tests.support.repos import add_origin, git, make_repository
+from tests.support.repos import add_origin, commit, git, make_repository
 from tests.support.world import BLOCK, edit, eventually
 
 
@@ -141,6 +141,17 @@ def test_a_remote_that_hangs_delays_no_other_project(world, remote, monkeypatch)
     remote.recover()
     world.settle()
     assert len(world.gates()) == 2
+
+
+def test_a_lock_that_a_killed_fetch_left_does_not_keep_work_on_an_old_base(world):
+    add_origin(world.repo, world.root / "origin.git")
+    world.do("First")
+    newest = commit(world.repo, {"new.txt": ""})
+    git(world.repo, "push", "--quiet", "origin", "main")
+    (lock := world.repo / ".git/refs/shiftboss/origin/main.lock").touch()
+    os.utime(lock, (0, 0))
+    queued = world.do("Second")
+    assert (queued["baseCommit"], queued["warnings"]) == (newest, [])
 
 
 @pytest.mark.parametrize("provider", ["claude", "codex"])

@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from shiftboss.fleet.core import Fleet
+from shiftboss.fleet.environments.diagnosis import likely_cause
 from shiftboss.fleet.obstacles import FLEET, clear, obstruct
 from shiftboss.fleet.threads import leave_to_operator, update_thread, wake
 from shiftboss.model.clock import HOUR, MINUTE, backoff
@@ -93,7 +94,8 @@ def _judge_surroundings(tx: Tx, run: Row, outcome: Outcome) -> None:
     if outcome.failure == "sandbox":
         obstruct(tx, FLEET, "sandbox", outcome.detail, detail="No sandbox can start, so nothing runs.")
     elif outcome.failure == "setup":
-        headline = f"Repair `setup` of {run.project} in fleet.toml, or what it needs: it failed in r{run.id}"
+        cause = f"it failed in r{run.id} with: {likely_cause(outcome.detail)}"
+        headline = f"Repair `setup` of {run.project} in fleet.toml, or what it needs: {cause}"
         obstruct(tx, place, "setup", headline, detail=outcome.detail, retry=retry)
     elif outcome.failure == "environment":
         headline = f"r{run.id} could not start: {first_line(outcome.detail, 200)}"

@@ -17,6 +17,7 @@ from shiftboss.model.text import count
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 _FETCH_TIMEOUT = 20
+_LOCK_IS_ABANDONED_AFTER = 600
 # Settings can also come from included files, which are not watched.
 _SETTINGS_ARE_FRESH_FOR = 30
 
@@ -165,6 +166,8 @@ class Repository:
     def fetch(self, remote: str, *refspecs: str, timeout: float = 600) -> None:
         """Moves the named refs and nothing else: no tags, no remote-tracking branches, no FETCH_HEAD."""
         quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-prune")
+        for ref in (refspec.partition(":")[2] for refspec in refspecs):
+            self._drop_abandoned_lock(ref)
         self.git("fetch", *quiet, "--refmap=", "--", remote, *refspecs, timeout=timeout)
 
     def is_checked_out(self, branch: str) -> bool:
@@ -177,6 +180,16 @@ class Repository:
                     return True
         is_opaque = (self.git_directory / "reftable").exists()
         return is_opaque and f"branch {ref}" in self.git("worktree", "list", "--porcelain").splitlines()
+
+    def _drop_abandoned_lock(self, ref: str) -> None:
+        """A git that was killed leaves it, and every later fetch would pass for a remote that is away."""
+        lock = self.git_directory / f"{ref}.lock"
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if (
+                ref.startswith("refs/shiftboss/")
+                and time.time() - lock.stat().st_mtime > _LOCK_IS_ABANDONED_AFTER
+            ):
+                lock.unlink()
 
     def _worktree_folders(self) -> list[Path]:
         return [self.git_directory, *sorted(self.git_directory.glob("worktrees/*/"))]
