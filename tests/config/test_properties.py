@@ -50,3 +50,8 @@ def test_any_front_matter_gives_text_values_or_a_refusal(parts):
     with suppress(ValueError):
         keys, _ = front_matter.split(f"---\n{''.join(parts)}\n---\n".encode())
         assert all(isinstance(value, str | list | dict) for value in keys.values())
+
+
+def test_an_escaped_emoji_is_one_character_and_half_of_one_harms_nothing():
+    keys, _ = front_matter.split(b'---\na: "\\ud83d\\ude00"\nb: "\\ud83d"\n---\n')
+    assert keys == {"a": "😀", "b": "?"}

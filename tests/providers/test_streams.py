@@ -162,3 +162,22 @@ def test_a_stream_with_any_field_replaced_is_still_read_into_a_storable_tally(tm
     _, tally = read(tmp_path / "output", name.partition("-")[0])
     assert Tally.model_validate_json(tally.model_dump_json()).offset == (tmp_path / "output").stat().st_size
     assert Result.of(tally).summary
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"type": "result", "structured_output": ' + "[" * 300 + "]" * 300 + "}",
+        '{"type": "result", "structured_output": {"status": "done", "summary": "Cut \\ud83d", "report": ""}}',
+        '{"type": "system", "subtype": "init", "session_id": "\\ud800"}',
+        '{"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": 1.8e12}}',
+        '{"type": "rate_limit_event", "rate_limit_info": {"unifiedWindows": '
+        '{"five_hour": {"utilization": 1, "resetsAt": 1.8e12}}}}',
+    ],
+    ids=["deep result", "half an emoji", "odd session", "reset in milliseconds", "window in milliseconds"],
+)
+def test_no_line_makes_a_tally_that_cannot_be_stored_or_shown(tmp_path, line):
+    (tmp_path / "output").write_text(line + "\n")
+    _, tally = read(tmp_path / "output", "claude")
+    assert Tally.model_validate_json(tally.model_dump_json()) == tally
+    assert (tally.finished, tally.resets_at) == ('"result"' in line, None)

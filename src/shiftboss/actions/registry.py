@@ -9,16 +9,20 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, TypeVar
 
-from pydantic import ValidationError
+from pydantic import AfterValidator, ValidationError
 
 from shiftboss.fleet.core import Fleet
 from shiftboss.model.errors import Forbidden, InvalidInput, Refusal, Unavailable, UnknownTarget
+from shiftboss.model.shapes import check_shape
 from shiftboss.model.text import storable
 from shiftboss.model.values import Value, explain
 
 log = logging.getLogger(__name__)
 
 Handler = TypeVar("Handler", bound=Callable[..., Value])
+
+# For a name, a path or a command: any text parameter that states no limit of its own.
+MAX_PLAIN_TEXT = 10_000
 
 # Who may call an action: any of these, and "role:NAME" for the runs of one role.
 OPERATOR = "operator"
@@ -110,14 +114,28 @@ def invoke(fleet: Fleet, caller: Caller, name: str, params: Mapping[str, Any]) -
     if not found.permits(caller):
         raise Forbidden(f"{caller.name} may not call {name}.")
     try:
+        check_shape(params)
         parsed = found.params.model_validate(params)
     except ValidationError as error:
         raise InvalidInput(explain(error)) from None
+    except ValueError as error:
+        raise InvalidInput(f"The input cannot be used: {error}.") from None
+    _require_short_names(parsed)
     _require_text(parsed.model_dump(), "")
     fleet.refresh_config()
     if reason := found.hindrance(fleet, caller):
         raise Unavailable(reason)
     return found.handler(fleet, caller, parsed)
+
+
+def _require_short_names(parsed: Value) -> None:
+    for name, field in type(parsed).model_fields.items():
+        has_own_limit = any(
+            isinstance(rule, AfterValidator) or hasattr(rule, "max_length") for rule in field.metadata
+        )
+        is_plain = field.annotation in (str, str | None) and not has_own_limit
+        if is_plain and len(getattr(parsed, name) or "") > MAX_PLAIN_TEXT:
+            raise InvalidInput(f"{field.alias}: has more than {MAX_PLAIN_TEXT:,} characters")
 
 
 def _require_text(value: object, key: str) -> None:

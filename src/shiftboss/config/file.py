@@ -1,7 +1,6 @@
 """fleet.toml on disk: reloaded when it changes, and edited without losing the operator's comments."""
 
 import threading
-import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +9,7 @@ from pydantic import ValidationError
 
 from shiftboss.config.fleet import Config
 from shiftboss.config.roles import roles_fingerprint
+from shiftboss.config.toml_text import read_toml
 from shiftboss.model.errors import InvalidInput
 from shiftboss.model.files import fingerprint, locked, write_atomically
 from shiftboss.model.home import Home
@@ -21,11 +21,11 @@ MAX_BYTES = 1_000_000
 def parse(text: str, home: Home | None = None, *, strict: bool = True) -> Config:
     """Roles are files in the home. Unless `strict`, a broken one is no error."""
     try:
-        return Config.model_validate(tomllib.loads(text), context={"home": home, "strict": strict})
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InvalidInput(f"fleet.toml is not valid TOML: {error}") from None
+        return Config.model_validate(read_toml(text), context={"home": home, "strict": strict})
     except ValidationError as error:
         raise InvalidInput(f"fleet.toml: {explain(error)}") from None
+    except ValueError as error:
+        raise InvalidInput(f"fleet.toml is not valid TOML: {error}") from None
 
 
 class ConfigFile:
@@ -80,6 +80,8 @@ class ConfigFile:
             document = tomlkit.parse(before)
             yield document
             after = tomlkit.dumps(document)
+            if len(after.encode(errors="replace")) > MAX_BYTES:
+                raise InvalidInput(f"fleet.toml would be larger than {MAX_BYTES:,} bytes")
             parse(after, self.home)
             # Through a symlink, for those who keep the file with their dotfiles.
             write_atomically(self.home.config.resolve(), after, durable=True)

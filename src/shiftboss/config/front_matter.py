@@ -6,7 +6,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from shiftboss.model.text import first_line
+from shiftboss.model.shapes import check_shape, too_deep
+from shiftboss.model.text import first_line, storable_json
 
 MAX_BYTES = 64_000
 _DOCUMENT = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
@@ -58,11 +59,14 @@ def _load(header: str, first_line_number: int) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = first_line_number + (error.problem_mark.line if error.problem_mark else 0)
         raise ValueError(f"line {line} is not valid YAML: {error.problem}") from None
-    except (yaml.YAMLError, RecursionError) as error:
+    except RecursionError:
+        raise too_deep() from None
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise ValueError(f"its front matter is not valid YAML: {first_line(str(error))}") from None
     if not isinstance(table, dict | None):
         raise ValueError("its front matter must be lines of `key: value`")
-    return table or {}
+    check_shape(table)
+    return dict(storable_json(table or {}))
 
 
 def _quoted(line: re.Match[str]) -> str:

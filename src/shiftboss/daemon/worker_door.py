@@ -1,7 +1,6 @@
 """The coordinator's second listener. It serves workers and their runs' tools, and nothing of the operator's."""
 
 import asyncio
-import json
 import secrets
 import tempfile
 import threading
@@ -10,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import uvicorn
+from pydantic import TypeAdapter
 from starlette.applications import Starlette
 from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
@@ -102,10 +102,11 @@ def _application(fleet: Fleet) -> Starlette:
                 Reception, fleet, bearer_token(request), request.headers.get(VERSION_HEADER, "")
             )
             with tempfile.NamedTemporaryFile(dir=fleet.home.root, prefix=".upload") as body:
+                limit = 2 * MAX_EXPORT_BYTES if step == "commits" else MAX_REQUEST_BYTES
                 async for chunk in request.stream():
                     body.write(chunk)
-                    if body.tell() > (2 * MAX_EXPORT_BYTES if step == "commits" else MAX_REQUEST_BYTES):
-                        raise InvalidInput("The request is too large.")
+                    if body.tell() > limit:
+                        raise InvalidInput(f"The request is larger than {limit >> 20:,} MiB.")
                 body.flush()
                 return await run_in_threadpool(_answer, reception, step, request, Path(body.name))
         except ClientDisconnect:
@@ -136,7 +137,7 @@ def _answer(reception: Reception, step: str, request: Request, body: Path) -> Re
             answer = reception.assignment(uid)
         case "source":
             parcel = body.with_suffix(".tar")
-            reception.source(uid, [str(commit) for commit in json.loads(body.read_bytes())], parcel)
+            reception.source(uid, TypeAdapter(list[str]).validate_json(body.read_bytes()), parcel)
             return FileResponse(parcel, background=BackgroundTask(parcel.unlink))
         case "output":
             answer = reception.output(uid, int(request.query_params.get("offset", "")), body.read_bytes())

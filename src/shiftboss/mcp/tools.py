@@ -7,6 +7,7 @@ from typing import Any
 from shiftboss.actions.registry import Action, Caller, all_actions, invoke_discreetly
 from shiftboss.actions.schemas import input_schema
 from shiftboss.fleet.core import Fleet
+from shiftboss.mcp.rate import count_call
 from shiftboss.model.errors import Refusal, UnknownTarget
 from shiftboss.model.text import storable
 
@@ -48,6 +49,8 @@ def list_tools(fleet: Fleet, caller: Caller) -> list[dict[str, Any]]:
 
 
 def call_tool(fleet: Fleet, caller: Caller, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    if caller.run_id:
+        count_call(fleet, caller.run_id)
     if not (action := action_of(name)):
         known = ", ".join(tool["name"] for tool in list_tools(fleet, caller))
         raise UnknownTarget(f"There is no tool {name[:80]!r}. Yours are: {known}.", category="unknownAction")

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from shiftboss.model.values import Instant, Value
 
@@ -26,6 +26,8 @@ Failure = Literal[
     "crash",
 ]
 Billing = Literal["subscription", "api"]
+# A time in milliseconds, say, would be past the last year that can be shown.
+_LAST_INSTANT = 2**37
 
 
 class Spend(Value):
@@ -70,7 +72,7 @@ class Window(Value):
     kind: str
     used_percent: float
     # None while no window is open.
-    resets_at: Instant | None = None
+    resets_at: Instant | None = Field(None, ge=0, le=_LAST_INSTANT)
 
 
 class Tally(Value):
@@ -87,7 +89,7 @@ class Tally(Value):
     finished: bool = False
     failure: Failure | None = None
     detail: str = ""
-    resets_at: float | None = None
+    resets_at: float | None = Field(None, ge=0, le=_LAST_INSTANT)
     spend: Spend | None = None
     session_totals: Spend | None = None
     windows: list[Window] = []

@@ -1,7 +1,9 @@
 """Making other people's text safe to show and to name things with."""
 
+import json
 import re
 import unicodedata
+from typing import Any
 
 # Control characters (so every terminal escape), and the marks that reorder or hide text.
 _UNSEEN = re.compile(
@@ -24,6 +26,12 @@ def plain(text: str) -> str:
 def storable(text: str) -> str:
     """Without what a database refuses: NUL and lone surrogates."""
     return text.encode(errors="replace").decode().replace("\x00", "\ufffd")
+
+
+def storable_json(value: Any) -> Any:
+    """Escapes such as \\ud83d can leave half a surrogate pair in any string. Two halves become one."""
+    joined = json.loads(json.dumps(value))
+    return json.loads(storable(json.dumps(joined, ensure_ascii=False)))
 
 
 def slug(text: str, limit: int = 48) -> str:

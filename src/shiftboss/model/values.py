@@ -16,7 +16,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from shiftboss.model.clock import from_iso, iso
-from shiftboss.model.text import count, storable
+from shiftboss.model.text import clip, count, storable
 
 MAX_TEXT = 200_000
 
@@ -82,5 +82,6 @@ def explain(error: ValidationError) -> str:
         key = ".".join(str(part) for part in problem["loc"] if part != "[key]")
         reason = {"extra_forbidden": "unknown key", "missing": "is required"}.get(problem["type"])
         reason = reason or problem["msg"].removeprefix("Value error, ")
-        reasons.append(f"{key}: {reason}" if key else reason)
+        # Both may quote the input, whatever its length.
+        reasons.append(": ".join(filter(None, (clip(key, 200), clip(reason, 1_000)))))
     return "; ".join(reasons)

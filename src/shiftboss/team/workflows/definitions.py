@@ -1,6 +1,5 @@
 """Workflow files: the built-in ones, and the operator's in the home's `workflows` folder."""
 
-import tomllib
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import Annotated, Literal, Self
@@ -8,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, ValidationError, model_validator
 
 from shiftboss.config.fields import Name, OneOrMore, Table
+from shiftboss.config.toml_text import read_toml
 from shiftboss.model.errors import InvalidInput, UnknownTarget
 from shiftboss.model.home import Home
 from shiftboss.model.values import Text, explain
@@ -73,12 +73,12 @@ def load(home: Home, name: str) -> Definition:
             content = opened.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise InvalidInput(f"{file} is larger than {MAX_BYTES:,} bytes.")
-        return Definition.model_validate(tomllib.loads(content.decode("utf-8-sig")))
+        return Definition.model_validate(read_toml(content.decode("utf-8-sig")))
     except UnicodeDecodeError as error:
         raise InvalidInput(f"{file} is not UTF-8 (byte {error.start}). Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InvalidInput(f"{file} is not valid TOML: {error}") from None
     except ValidationError as error:
         raise InvalidInput(f"{file}: {explain(error)}") from None
+    except ValueError as error:
+        raise InvalidInput(f"{file} is not valid TOML: {error}") from None
     except OSError as error:
         raise InvalidInput(f"{file} cannot be read: {error.strerror}") from None
