@@ -8,6 +8,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import httpx2
 import psutil
 
 from shiftboss.cli.client import call
@@ -81,10 +82,38 @@ def memory(world):
     return sum(process.memory_full_info().pss for process in daemon_tree(world)) / 2**20
 
 
+def cpu_seconds(world):
+    """With children that have ended."""
+    return sum(daemon_tree(world)[0].cpu_times()[:4])
+
+
 def idle_cpu(world, seconds=60):
-    """Percent of one core, with children that have ended."""
-    daemon = daemon_tree(world)[0]
+    """Percent of one core."""
     time.sleep(3)
-    before = sum(daemon.cpu_times()[:4])
+    before = cpu_seconds(world)
     time.sleep(seconds)
-    return (sum(daemon.cpu_times()[:4]) - before) / seconds * 100
+    return (cpu_seconds(world) - before) / seconds * 100
+
+
+@contextmanager
+def browser(world):
+    def check(response):
+        assert not response.is_error, response.url
+
+    url = running_daemon(world.home).url
+    options = {"follow_redirects": True, "timeout": 120, "event_hooks": {"response": [check]}}
+    with httpx2.Client(base_url=url, **options) as client:
+        client.get(call("browsers.link")["url"])
+        yield client
+
+
+def call_tool(client, token, name, arguments):
+    message = {
+        "jsonrpc": "2.0",
+        "id": 1,
+        "method": "tools/call",
+        "params": {"name": name, "arguments": arguments},
+    }
+    headers = {"Authorization": f"Bearer {token}", "Accept": "application/json, text/event-stream"}
+    result = client.post("/mcp", json=message, headers=headers).json()["result"]
+    assert not result.get("isError"), result

@@ -1,11 +1,20 @@
-"""What the MCP server weighs. It starts the real Claude Code, so run it under scripts/offline."""
+"""What the daemon weighs once the real Claude Code has called its tools, and pages have been shown."""
 
-import json
 import time
-from urllib.request import HTTPCookieProcessor, ProxyHandler, Request, build_opener
 
-from bench.rig import daemon_tree, idle_cpu, machine, report, run_cli, timed, wait_until_idle
+from bench.rig import (
+    browser,
+    call_tool,
+    daemon_tree,
+    idle_cpu,
+    machine,
+    report,
+    run_cli,
+    timed,
+    wait_until_idle,
+)
 from shiftboss.cli.client import call
+from shiftboss.daemon.address import operator_token
 from tests.support.real_clis import RealClaude
 
 
@@ -20,15 +29,11 @@ def measure():
         report("queueing to the model's first request, later runs", waits[1:])
         report("daemon after six runs that called tools", resident(world), "MiB RSS")
 
-        url, browser = (
-            call("fleet.status")["daemon"]["url"],
-            build_opener(ProxyHandler({}), HTTPCookieProcessor()),
-        )
-        report("one tool call", [timed(call_tool, world, browser, url) for _ in range(30)])
-        call_tool(world, browser, url, "tools/list", {})
-        browser.open(call("browsers.link", page="/inbox")["url"]).read()
-        for page in ("/review/g1", "/runs/r1", "/metrics", "/feed", "/settings", "/inbox"):
-            browser.open(url + page).read()
+        with browser(world) as client:
+            token = operator_token(world.home)
+            report("one tool call", [timed(call_tool, client, token, "asks_list", {}) for _ in range(30)])
+            for page in ("/", "/review/g1", "/runs/r1", "/metrics", "/feed", "/settings", "/inbox"):
+                client.get(page)
         report("idle CPU", idle_cpu(world, 30), "% of a core")
         report("daemon after the dashboard and the operator's tools too", resident(world), "MiB RSS")
 
@@ -42,18 +47,6 @@ def until_model_is_asked(world, claude, number):
     waited = time.perf_counter() - start
     wait_until_idle()
     return waited
-
-
-def call_tool(world, browser, url, method="tools/call", params=None):
-    body = {
-        "jsonrpc": "2.0",
-        "id": 1,
-        "method": method,
-        "params": {"name": "asks_list"} if params is None else params,
-    }
-    headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
-    headers["Authorization"] = f"Bearer {world.home.operator_token.read_text()}"
-    assert "result" in json.load(browser.open(Request(f"{url}/mcp", json.dumps(body).encode(), headers)))
 
 
 def resident(world):

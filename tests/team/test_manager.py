@@ -160,7 +160,7 @@ def test_a_value_that_would_not_be_written_as_it_was_shown_is_refused(world):
     world.call("team.appoint")
     asked = {"changes": {"agents.manager.orders": "a\ud800"}, "reason": "Why not"}
 
-    assert "half of a character" in refused(world, "roster.propose", caller=run_of(world, "manager"), **asked)
+    assert "not valid UTF-8" in refused(world, "roster.propose", caller=run_of(world, "manager"), **asked)
 
 
 def test_progress_shows_the_newest_of_the_weeks_threads_and_counts_the_rest(any_database, world):

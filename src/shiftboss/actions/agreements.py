@@ -7,12 +7,13 @@ from pydantic import Field
 
 from shiftboss.actions.registry import AGENT, OPERATOR, OUTSIDE, Caller, action
 from shiftboss.fleet.core import Fleet
+from shiftboss.fleet.routines.roster import agent_named
 from shiftboss.model.values import Instant, Value
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.team import agreement_records as records
 from shiftboss.store.tables.team import agreements
 from shiftboss.team import agreements as books
-from shiftboss.team.authority import MANAGER, MANAGER_ROLE, agent_named
+from shiftboss.team.authority import MANAGER, MANAGER_ROLE
 from shiftboss.team.fields import AgreementId, Key, Prose
 
 Content = TypeVar("Content", bound=Value)
@@ -151,7 +152,7 @@ def show(fleet: Fleet, caller: Caller, params: OneAgreement) -> AgreementDetail:
 @action("agreements.create", callers=[OPERATOR, MANAGER_ROLE], writes=True)
 def create(fleet: Fleet, caller: Caller, params: NewAgreement) -> Receipt:
     """Record what an agent owes, with named criteria. It starts nothing."""
-    owner, intent = agent_named(fleet.config, params.owner).name, _part(books.Intent, params)
+    owner, intent = agent_named(fleet, params.owner).name, _part(books.Intent, params)
     return _change(fleet, caller, params, lambda tx, request: books.create(tx, request, owner, intent))
 
 

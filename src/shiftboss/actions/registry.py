@@ -144,6 +144,7 @@ def _require_text(value: object, key: str) -> None:
         raise InvalidInput(f"{key}: has a NUL character, or is not valid UTF-8")
     if isinstance(value, dict | list):
         for name, item in value.items() if isinstance(value, dict) else enumerate(value):
+            _require_text(name, key)
             _require_text(item, key or str(name))
 
 

@@ -10,7 +10,7 @@ from shiftboss.fleet.routines.roster import agent_named
 from shiftboss.insight.digest import AgentDigest, Happening, digest
 from shiftboss.model.clock import HOUR
 from shiftboss.model.values import Instant, RunId, ThreadId, Value
-from shiftboss.store.tables.work import runs
+from shiftboss.store.tables.work import runs, threads
 
 
 class Wanted(Value):
@@ -47,10 +47,10 @@ class Recent(Value):
 @action("agents.reports", callers=[OPERATOR], writes=False)
 def list_reports(fleet: Fleet, caller: Caller, params: Wanted) -> Reports:
     """What the latest beats reported, in full, newest first."""
-    query = REPORTS.where(runs.c.agent == params.agent) if params.agent else REPORTS
+    query = REPORTS.where(threads.c.agent == params.agent) if params.agent else REPORTS
     query = query.where(runs.c.thread_id == params.thread) if params.thread else query
     with fleet.store.read() as tx:
-        rows = tx.all(query.order_by(runs.c.id.desc()).limit(params.limit))
+        rows = tx.all(query.order_by(threads.c.id.desc(), runs.c.id.desc()).limit(params.limit))
     if params.agent and not rows:
         agent_named(fleet, params.agent)
     return Reports(reports=[Report.model_validate(row) for row in rows])

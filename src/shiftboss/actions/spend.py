@@ -12,6 +12,7 @@ from shiftboss.fleet.routines.roster import agent_named
 from shiftboss.model.errors import InvalidInput
 from shiftboss.model.runs import Spend
 from shiftboss.model.values import Instant, Value
+from shiftboss.store.schema import unindexed
 from shiftboss.store.tables.work import runs
 
 
@@ -65,9 +66,10 @@ def spend(fleet: Fleet, caller: Caller, params: Period) -> Spending:
         sa.func.count().label("runs"),
         (sa.func.count() - sa.func.count(runs.c.cost_usd)).label("runs_without_cost"),
     ).where(runs.c.started_at >= since, runs.c.launched_at.is_not(None))
+    agent = unindexed(runs.c.agent)
     with fleet.store.read() as tx:
         total = tx.first(sums)
-        by_agent = tx.all(sums.add_columns(runs.c.agent).group_by(runs.c.agent).order_by(runs.c.agent))
+        by_agent = tx.all(sums.add_columns(agent.label("agent")).group_by(agent).order_by(agent))
     return Spending(
         since=since, total=Sum.model_validate(total), agents=[Sum.model_validate(row) for row in by_agent]
     )

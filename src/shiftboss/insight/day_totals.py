@@ -1,4 +1,4 @@
-"""One day's spend and merged tickets. A day that is over, with all its runs ended, is added up once."""
+"""One day's spend, merged tickets and decisions. A day that is over, with all its runs ended, is added up once."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -9,7 +9,9 @@ import sqlalchemy as sa
 from shiftboss.delivery.tickets.backlogs import KIND, thread_key
 from shiftboss.fleet.core import Fleet
 from shiftboss.store.database import Tx
+from shiftboss.store.schema import unindexed
 from shiftboss.store.tables.conditions import feed
+from shiftboss.store.tables.proposals import proposals
 from shiftboss.store.tables.work import runs, threads
 
 _MOST_DAYS_KEPT = 400
@@ -36,9 +38,20 @@ class Merged(NamedTuple):
     spent: Spent
 
 
+class Sort(NamedTuple):
+    """Of a decided gate."""
+
+    agent: str
+    class_name: str
+    state: str
+    by_operator: bool
+    risk: str | None
+
+
 class DayTotals(NamedTuple):
     agents: dict[str, Spent]
     merged: list[Merged]
+    decided: dict[Sort, int]
 
 
 class _Settled(dict[tuple[float, float], DayTotals]):
@@ -52,9 +65,11 @@ def totals_of(fleet: Fleet, tx: Tx, midnights: Sequence[float]) -> list[DayTotal
     live = [run.started_at for run in tx.all(sa.select(runs.c.started_at).filter_by(status="running"))]
     for start, end in pairwise(midnights):
         days.append(
-            settled.get((start, end)) or DayTotals(_by_agent(tx, start, end), _merged(tx, start, end))
+            settled.get((start, end))
+            or DayTotals(_by_agent(tx, start, end), _merged(tx, start, end), _decided(tx, start, end))
         )
-        if end <= min([tx.now, *live]):
+        # What is approved may yet be refused.
+        if end <= min([tx.now, *live]) and all(sort.state != "approved" for sort in days[-1].decided):
             settled[start, end] = days[-1]
     return days
 
@@ -71,8 +86,7 @@ def add_up(parts: Sequence[Spent]) -> Spent:
 
 
 def _by_agent(tx: Tx, start: float, end: float) -> dict[str, Spent]:
-    # Grouping by the bare column would make SQLite walk every agent's whole history.
-    agent = (runs.c.agent + sa.literal_column("''")).label("name")
+    agent = unindexed(runs.c.agent).label("name")
     query = sa.select(agent, *_SUMS).where(runs.c.started_at >= start, runs.c.started_at < end, _HAS_ENDED)
     return {name: Spent(*sums) for name, *sums in tx.all(query.group_by(agent))}
 
@@ -96,3 +110,16 @@ def _merged(tx: Tx, start: float, end: float) -> list[Merged]:
         for key, thread, title, *sums in tx.all(query.where(threads.c.key.in_(keys)).group_by(threads.c.key))
     ]
     return sorted(found, key=lambda ticket: ticket.thread)
+
+
+def _decided(tx: Tx, start: float, end: float) -> dict[Sort, int]:
+    decided = sa.select(
+        unindexed(proposals.c.agent).label("agent"),
+        *proposals.c["class_name", "state"],
+        (proposals.c.decided_by == "operator").label("by_operator"),
+        proposals.c.assessment["risk", "level"].as_string().label("risk"),
+    ).where(proposals.c.decided_at >= start, proposals.c.decided_at < end)
+    sorts = decided.subquery().c
+    return {
+        Sort(*sort): number for *sort, number in tx.all(sa.select(*sorts, sa.func.count()).group_by(*sorts))
+    }

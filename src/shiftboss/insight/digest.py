@@ -11,6 +11,7 @@ from shiftboss.model.signals import Signal
 from shiftboss.model.text import first_line
 from shiftboss.model.values import Instant, Value
 from shiftboss.store.database import Row, Tx
+from shiftboss.store.schema import unindexed
 from shiftboss.store.tables.conditions import feed
 from shiftboss.store.tables.work import runs
 
@@ -55,7 +56,7 @@ class Digest(Value):
 def digest(fleet: Fleet, tx: Tx, since: float) -> Digest:
     columns = runs.c["agent", "status", "summary", "cost_usd", "input_tokens", "output_tokens", "launched_at"]
     recent = sa.select(*columns).where((runs.c.ended_at >= since) | (runs.c.status == "running"))
-    rows = tx.all(recent.order_by(runs.c.id.desc()))
+    rows = tx.all(recent.order_by(unindexed(runs.c.id).desc()))
     by_agent = defaultdict(list)
     for run in rows:
         by_agent[run.agent].append(run)

@@ -1,7 +1,7 @@
 """What the fleet spent and what came of it, over local days."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from statistics import median
 from typing import get_args
@@ -10,13 +10,13 @@ import sqlalchemy as sa
 
 from shiftboss.delivery.assessment import RiskLevel
 from shiftboss.fleet.core import Fleet
-from shiftboss.insight.day_totals import Spent, add_up, totals_of
+from shiftboss.insight.day_totals import Sort, Spent, add_up, totals_of
 from shiftboss.model.values import Instant, ThreadId, Value
-from shiftboss.store.database import Row, Tx
+from shiftboss.store.database import Tx
 from shiftboss.store.tables.conditions import feed
-from shiftboss.store.tables.proposals import proposals
 
 _APPROVED = ("approved", "performed")
+_JUDGED = (*_APPROVED, "revised", "rejected")
 _LISTED = 20
 _NAMED_EACH_DAY = 5
 _NOT_RATED = "not rated"
@@ -96,7 +96,9 @@ def measure(fleet: Fleet, tx: Tx, days: int) -> Metrics:
     costs = [
         t.spent.cost_usd for t in merged if t.spent.cost_usd is not None and not t.spent.runs_without_cost
     ]
-    decided = _decisions(tx, since)
+    decided = Counter[Sort]()
+    for day in totals:
+        decided.update({sort: number for sort, number in day.decided.items() if sort.state in _JUDGED})
     refusals = (feed.c.kind == "proposal.refused", feed.c.at >= since)
     refused = tx.all(feed.select().where(*refusals).order_by(feed.c.id.desc()).limit(_LISTED))
     return Metrics(
@@ -133,34 +135,26 @@ def _day(day: date, agents: dict[str, Spent], named: Sequence[str]) -> Day:
     )
 
 
-def _decisions(tx: Tx, since: float) -> Sequence[Row]:
-    """How many gates there were of each sort."""
-    decided = sa.select(
-        *proposals.c["agent", "class_name", "state"],
-        (proposals.c.decided_by == "operator").label("by_operator"),
-        proposals.c.assessment["risk", "level"].as_string().label("risk"),
-    ).where(proposals.c.decided_at >= since, proposals.c.state.in_((*_APPROVED, "revised", "rejected")))
-    sorts = decided.subquery().c
-    return tx.all(sa.select(*sorts, sa.func.count().label("number")).group_by(*sorts))
-
-
-def _verdicts(name: str, sorts: Sequence[Row]) -> Verdicts:
-    own = Counter[str]()
-    for gates in sorts:
-        own[gates.state] += gates.number if gates.by_operator else 0
+def _verdicts(name: str, sorts: Mapping[Sort, int]) -> Verdicts:
+    own, in_advance = Counter[str](), 0
+    for sort, number in sorts.items():
+        if sort.by_operator:
+            own[sort.state] += number
+        elif sort.state in _APPROVED:
+            in_advance += number
     approved = sum(own[state] for state in _APPROVED)
     return Verdicts(
         name=name,
         approved=approved,
         revised=own["revised"],
         rejected=own["rejected"],
-        in_advance=sum(gates.number for gates in sorts if gates.state in _APPROVED) - approved,
+        in_advance=in_advance,
         rate=approved / own.total() if own.total() else None,
     )
 
 
-def _verdicts_by(sorts: Sequence[Row], key: Callable[[Row], str]) -> list[Verdicts]:
-    groups = defaultdict(list)
-    for gates in sorts:
-        groups[key(gates)].append(gates)
+def _verdicts_by(sorts: Mapping[Sort, int], key: Callable[[Sort], str]) -> list[Verdicts]:
+    groups: dict[str, dict[Sort, int]] = defaultdict(dict)
+    for sort, number in sorts.items():
+        groups[key(sort)][sort] = number
     return [_verdicts(name, own) for name, own in sorted(groups.items())]

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from shiftboss.model.text import clip
 from shiftboss.model.values import Instant, Value
 from shiftboss.store.database import Row, Tx
+from shiftboss.store.schema import unindexed
 from shiftboss.store.tables.proposals import proposals
 from shiftboss.store.tables.work import asks, notes, runs, threads
 
@@ -41,29 +42,27 @@ class Timeline(Value):
 def timeline(tx: Tx, agent: str, since: float | None) -> Timeline:
     """Oldest first, from `since`, or else the latest page."""
     about = sa.case((threads.c.kind != "conversation", threads.c.title)).label("about")
-    sources = {
-        notes.c.created_at: sa.select(notes, about)
-        .outerjoin(threads, notes.c.thread_id == threads.c.id)
-        # An answer and a revision's note are shown with their ask and gate.
-        .where(
-            (notes.c.agent == agent) | (threads.c.agent == agent),
-            notes.c.kind.not_in(("answer", "revise")),
-        ),
-        runs.c.ended_at: sa.select(runs, about).join(threads).where(runs.c.agent == agent),
-        asks.c.created_at: asks.select().where(asks.c.agent == agent),
-        proposals.c.created_at: proposals.select().where(proposals.c.agent == agent),
-    }
+    # An answer and a revision's note are shown with their ask and gate.
+    said = sa.select(notes, about).outerjoin(threads).where(notes.c.kind.not_in(("answer", "revise")))
+    to_threads = (notes.c.thread_id.is_not(None), unindexed(threads.c.agent) == agent)
+    sources = (
+        (notes.c.created_at, said.where(notes.c.agent == agent, unindexed(notes.c.thread_id).is_(None))),
+        (notes.c.created_at, said.where(*to_threads)),
+        (runs.c.ended_at, sa.select(runs, about).join(threads).where(runs.c.agent == agent)),
+        (asks.c.created_at, asks.select().where(asks.c.agent == agent)),
+        (proposals.c.created_at, proposals.select().where(proposals.c.agent == agent)),
+    )
 
     def page_start(before: float) -> float | None:
         times = [
             row[0]
-            for at, query in sources.items()
+            for at, query in sources
             for row in tx.all(query.with_only_columns(at).where(at < before).order_by(at.desc()).limit(PAGE))
         ]
         return min(sorted(times)[-PAGE:], default=None)
 
     start = (page_start(2**40) or 0) if since is None else since
-    found = [tx.all(query.where(at >= start).order_by(at.table.c.id)) for at, query in sources.items()]
+    found = [tx.all(query.where(at >= start).order_by(at, at.table.c.id)) for at, query in sources]
     entries = sorted(_entries(agent, *found), key=lambda entry: (entry.at, _KINDS.index(entry.kind)))
     for entry in entries:
         entry.text = clip(entry.text, _MAX_TEXT)
@@ -71,8 +70,8 @@ def timeline(tx: Tx, agent: str, since: float | None) -> Timeline:
 
 
 def _entries(agent: str, *found: Sequence[Row]) -> Iterator[Entry]:
-    said, ended, asked, proposed = found
-    for note in said:
+    in_inbox, to_threads, ended, asked, proposed = found
+    for note in sorted((*in_inbox, *to_threads), key=lambda note: note.id):
         state = "delivered" if note.run_id else "queued"
         common = {"sender": note.sender, "text": note.text, "about": note.about}
         yield Entry(kind="note", id=f"n{note.id}", at=note.created_at, state=state, **common)

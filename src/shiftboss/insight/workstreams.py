@@ -4,14 +4,17 @@ import sqlalchemy as sa
 
 from shiftboss.model.values import Instant, RunId, Value
 from shiftboss.store.database import Tx
+from shiftboss.store.schema import unindexed
 from shiftboss.store.tables.proposals import proposals
 from shiftboss.store.tables.work import asks, runs
 
 _LISTED = 6
 _REPORTS = (
     sa.select(runs.c.id.label("run"), runs.c.summary, runs.c.report, runs.c.ended_at.label("at"))
-    .where(runs.c.agent == sa.bindparam("agent"), runs.c.status == "succeeded", runs.c.summary != "")
-    .order_by(runs.c.started_at.desc(), runs.c.id.desc())
+    .where(
+        runs.c.agent == sa.bindparam("agent"), unindexed(runs.c.status) == "succeeded", runs.c.summary != ""
+    )
+    .order_by(runs.c.ended_at.desc(), runs.c.id.desc())
 )
 _LATEST_REPORT = _REPORTS.limit(1)
 
@@ -57,10 +60,12 @@ def workstream(tx: Tx, agent: str) -> Workstream:
             evidence=f"g{gate.id}",
             at=gate.decided_at,
         )
-        for gate in tx.all(gates.where(proposals.c.state == "performed"))
-    ] + [
+        for gate in tx.all(gates.where(unindexed(proposals.c.state) == "performed"))
+    ]
+    could_be_listed = runs.c.ended_at >= (done[-1].at if len(done) == _LISTED else 0)
+    done += [
         Fact(text=run.summary, state="reported", evidence=f"r{run.run}", at=run.at)
-        for run in tx.all(_REPORTS.where(~proposed).limit(_LISTED).params(agent=agent))
+        for run in tx.all(_REPORTS.where(~proposed, could_be_listed).limit(_LISTED).params(agent=agent))
     ]
     decisions = [
         Fact(

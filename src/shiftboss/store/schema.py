@@ -51,6 +51,11 @@ def partial_index(name: str, *columns: str, where: str, unique: bool = False) ->
     return sa.Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
 
 
+def unindexed(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+    """The same value. To group by a column, or match its commonest value, SQLite would walk its whole index."""
+    return column + sa.literal_column("''" if isinstance(column.type, Text) else "0")
+
+
 def all_tables() -> sa.MetaData:
     package = importlib.import_module("shiftboss.store.tables")
     for module in pkgutil.iter_modules(package.__path__):

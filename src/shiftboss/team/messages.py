@@ -10,13 +10,14 @@ from shiftboss.config.agent import Agent
 from shiftboss.config.team import EVERYTHING
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.inbox import deliver
+from shiftboss.fleet.routines.roster import agent_named
 from shiftboss.model.clock import HOUR
 from shiftboss.model.errors import Forbidden, InvalidInput, Unavailable, UnknownTarget
 from shiftboss.model.text import clip
 from shiftboss.model.values import Value
 from shiftboss.store.database import Row, Tx
+from shiftboss.store.schema import unindexed
 from shiftboss.store.tables.work import notes
-from shiftboss.team.authority import agent_named
 
 KIND = "peer_message"
 MAX_BODY_BYTES = 32_768
@@ -26,7 +27,7 @@ MAX_IN_A_CHAIN = 24
 # What the recipient's prompt shows of a body. The rest is read with a tool.
 _IN_THE_PROMPT = 4_000
 
-MESSAGES = notes.select().where(notes.c.kind == KIND, notes.c.thread_id.is_(None))
+MESSAGES = notes.select().where(notes.c.kind == KIND, unindexed(notes.c.thread_id).is_(None))
 
 
 class Letter(Value):
@@ -90,9 +91,9 @@ def mark_handed(tx: Tx, message: Row, run: Row) -> None:
 
 
 def _require_address(fleet: Fleet, sender: str, letter: Letter) -> None:
-    if agent_named(fleet.config, letter.to).name == sender:
+    if agent_named(fleet, letter.to).name == sender:
         raise InvalidInput("You cannot message yourself. Use your notebook.")
-    peers = peers_of(fleet, agent_named(fleet.config, sender))
+    peers = peers_of(fleet, agent_named(fleet, sender))
     if letter.kind != "reply" and letter.to not in peers:
         raise Forbidden(f"{letter.to} is not one of your peers: {', '.join(peers) or 'you have none'}.")
 

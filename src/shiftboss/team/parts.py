@@ -1,11 +1,8 @@
-from shiftboss.config.fleet import CHECKS
 from shiftboss.fleet.seams import Parts
-from shiftboss.team import agreements, authority, batches, roster, subagents, upkeep
+from shiftboss.team import agreements, batches, roster, subagents, upkeep
 from shiftboss.team.advisors import suggestions
 from shiftboss.team.documents import performer as documents
 from shiftboss.team.workflows import launching, nodes, rails
-
-CHECKS.append(authority.check_agent_names)
 
 # Ahead of every observer that takes a successful run for the end of its thread's turn.
 FIRST = Parts(run_observers=[subagents.park_parent])

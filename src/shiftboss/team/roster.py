@@ -8,7 +8,6 @@ from shiftboss.config.file import parse
 from shiftboss.delivery.performing import Obsolete
 from shiftboss.fleet.core import Fleet
 from shiftboss.model.errors import InvalidInput
-from shiftboss.model.text import storable
 from shiftboss.model.values import Value
 from shiftboss.store.database import Row, Tx
 from shiftboss.team.fields import unified_diff
@@ -56,9 +55,7 @@ def plan(fleet: Fleet, wanted: Mapping[str, Any]) -> tuple[list[Change], str]:
         raise InvalidInput("fleet.toml says that already.")
     document = tomlkit.parse(text)
     _write(document, changes)
-    if storable(after := tomlkit.dumps(document)) != after:
-        raise InvalidInput("A value holds half of a character, which fleet.toml cannot keep.")
-    parse(after)
+    parse(after := tomlkit.dumps(document))
     return changes, unified_diff("fleet.toml", text, after)
 
 

@@ -1,5 +1,6 @@
 """Which runs worked on a ticket or made a branch: here, by rows, and on other machines, by their cards."""
 
+import re
 from collections.abc import Iterator
 
 import sqlalchemy as sa
@@ -21,7 +22,12 @@ def is_named(path: str | None, name: str) -> bool:
 
 
 def threads_of_ticket(tx: Tx, name: str) -> list[int]:
-    begun = sa.select(*threads.c["id", "key"]).where(threads.c.kind == KIND, threads.c.agent.is_not(None))
+    # The database narrows the search, as far as it can ignore case.
+    word = max(re.findall("[A-Za-z0-9-]+", tickets.stem(name.strip())), key=len, default="")
+    begun = sa.select(*threads.c["id", "key"]).where(threads.c.agent.is_not(None))
+    begun = begun.where(
+        threads.c.key.in_(sa.select(threads.c.key).where(threads.c.key.ilike(f"{KIND}:%{word}%")))
+    )
     keys = {thread.id: entry_key(thread) for thread in tx.all(begun)}
     exact = set(tickets.Names(keys.values()).matching(name))
     return [number for number, key in keys.items() if (key in exact if exact else is_named(key, name))]

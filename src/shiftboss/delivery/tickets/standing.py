@@ -10,6 +10,7 @@ from shiftboss.delivery.proposals import UNDECIDED
 from shiftboss.delivery.tickets.backlogs import KIND, entry_key
 from shiftboss.fleet.threads import IS_OPEN
 from shiftboss.store.database import Tx
+from shiftboss.store.schema import unindexed
 from shiftboss.store.tables.proposals import proposals
 from shiftboss.store.tables.work import threads
 
@@ -35,7 +36,9 @@ def progress_by_entry(tx: Tx, project: str | None) -> dict[str, Progress]:
         return {}
     mine = (IS_OPEN, threads.c.kind == KIND, threads.c.project == project)
     made = sa.select(*proposals.c["id", "thread_id", "state", "payload"]).join(threads).where(*mine)
-    made = made.where(proposals.c.state.in_((*UNDECIDED, "approved", "performed"))).order_by(proposals.c.id)
+    made = made.where(unindexed(proposals.c.state).in_((*UNDECIDED, "approved", "performed"))).order_by(
+        proposals.c.id
+    )
     latest = {proposal.thread_id: proposal for proposal in tx.all(made) if "commit" in proposal.payload}
     found = {}
     for thread in tx.all(sa.select(*threads.c["id", "key", "state", "reason", "agent"]).where(*mine)):

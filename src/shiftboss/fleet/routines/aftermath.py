@@ -18,6 +18,7 @@ from shiftboss.model.results import Result
 from shiftboss.model.runs import Outcome
 from shiftboss.model.text import first_line
 from shiftboss.store.database import Row, Tx
+from shiftboss.store.schema import unindexed
 from shiftboss.store.tables import routines as tables
 from shiftboss.store.tables.conditions import feed, obstacles
 from shiftboss.store.tables.proposals import proposals
@@ -140,5 +141,5 @@ def _has_something_to_show(tx: Tx, run: Row, outcome: Outcome) -> bool:
         sa.select(proposals.c.id).filter_by(thread_id=run.thread_id, run_id=run.id)
     ):
         return True
-    during = sa.select(feed.c.id).where(feed.c.agent == run.agent, feed.c.at >= run.started_at)
+    during = sa.select(feed.c.id).where(unindexed(feed.c.agent) == run.agent, feed.c.at >= run.started_at)
     return bool(tx.first(during.where(sa.or_(*map(feed.c.kind.startswith, _RESULTS))).limit(1)))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -15,20 +16,21 @@ from shiftboss.model.runs import Outcome
 from shiftboss.model.signals import Hold, Remedy, Signal
 from shiftboss.providers.billing import rails_of
 from shiftboss.store.database import Row, Tx
+from shiftboss.store.schema import unindexed
 from shiftboss.store.tables.routines import rail_overrides
 from shiftboss.store.tables.work import runs, threads, wakes
 
 NEAR = 0.8
 # A run that the provider turned away, or that never started, has used nothing.
 _REACHED_MODEL = (runs.c.status == "running") | runs.c.summary.is_not(None) | (runs.c.failure == "crash")
+_WHO = (unindexed(runs.c.agent).label("name"), runs.c.account)
 _USE = sa.select(
-    runs.c.agent,
-    runs.c.account,
+    *_WHO,
     sa.func.sum(runs.c.cost_usd),
     sa.func.sum(sa.func.coalesce(runs.c.input_tokens, 0) + sa.func.coalesce(runs.c.output_tokens, 0)),
     sa.func.sum(sa.case((_REACHED_MODEL, 1), else_=0)),
 ).where(runs.c.started_at >= sa.bindparam("since"))
-_USE = _USE.group_by(runs.c.agent, runs.c.account)
+_USE = _USE.group_by(*_WHO)
 
 
 class Owner(NamedTuple):
@@ -90,8 +92,9 @@ def current_rails(fleet: Fleet, tx: Tx) -> list[Rail]:
     forgiven = {row.subject: row.forgiven for row in tx.all(today)}
     rails = []
     for owner, own_limits in limits.items():
+        own_forgiven = forgiven.get(owner.subject, {})
         for measure, limit in own_limits.items():
-            used = use.get((owner, measure), 0) - forgiven.get(owner.subject, {}).get(measure, 0)
+            used = use.get((owner, measure), 0) - own_forgiven.get(measure, 0)
             rails.append(Rail(owner, measure, limit, round(used, 6), tomorrow))
     return rails
 
@@ -160,12 +163,13 @@ def _has_work_waiting(fleet: Fleet, tx: Tx, agent: str | None) -> bool:
 def _use_today(fleet: Fleet, tx: Tx) -> dict[tuple[Owner, str], float]:
     use: dict[tuple[Owner, str], float] = defaultdict(float)
     for agent, account, *amounts in tx.all(_USE.params(since=day_start(tx.now, fleet.config.zone))):
-        for measure, amount in zip(("dollars", "tokens", "runs"), amounts, strict=True):
-            for owner in _owners(agent, account):
+        for owner in _owners(agent, account):
+            for measure, amount in zip(("dollars", "tokens", "runs"), amounts, strict=True):
                 use[owner, measure] += float(amount or 0)
     return use
 
 
+@lru_cache(maxsize=4096)
 def _owners(agent: str, account: str) -> tuple[Owner, ...]:
     """Those whose rails a run counts against."""
     return Owner(), Owner(agent=agent), Owner(account=account)

@@ -31,7 +31,7 @@ proposals = table(
     optional("grant_id", sa.Integer),
     # operator, policy, or "grant g12"
     optional("decided_by", Text),
-    optional("decided_at", Instant),
+    optional("decided_at", Instant, index=True),
     optional("reason", Text),
     # A rejection's reason is a standing lesson for its agent, unless this is set.
     required("one_off", sa.Boolean, default=False),
@@ -40,8 +40,10 @@ proposals = table(
     # Why an approved write could not be done.
     optional("failure", Text),
     optional("result", Json),
-    required("created_at", Instant),
+    required("created_at", Instant, index=True),
     sa.Index(None, "state", "project"),
+    sa.Index(None, "agent", "created_at"),
+    sa.Index(None, "agent", "decided_at"),
 )
 
 opinions = table(

@@ -34,6 +34,7 @@ threads = table(
     partial_index("one_open_thread_per_key", "key", where="state != 'closed'", unique=True),
     sa.Index(None, "state", "kind", "project"),
     sa.Index(None, "key"),
+    sa.Index(None, "kind", "id"),
     sa.Index(None, "reason", "updated_at"),
 )
 
@@ -79,10 +80,11 @@ runs = table(
     required("started_at", Instant, index=True),
     # Null if the CLI never started, as after a failed set-up.
     optional("launched_at", Instant),
-    optional("ended_at", Instant),
+    optional("ended_at", Instant, index=True),
     partial_index("one_live_run_per_thread", "thread_id", where="status = 'running'", unique=True),
     sa.Index(None, "status"),
-    sa.Index(None, "agent", "started_at"),
+    sa.Index(None, "agent", "id"),
+    sa.Index(None, "agent", "ended_at"),
     sa.Index(None, "project", "id"),
 )
 
@@ -100,6 +102,10 @@ notes = table(
     optional("run_id", sa.ForeignKey("runs.id"), index=True),
     required("created_at", Instant),
     sa.Index(None, "agent", "run_id"),
+    sa.Index(None, "agent", "created_at"),
+    sa.Index(None, "sender", "created_at"),
+    sa.Index(None, "kind", "id"),
+    partial_index("notes_for_threads", "created_at", where="thread_id IS NOT NULL"),
 )
 
 asks = table(

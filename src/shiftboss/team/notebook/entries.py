@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from shiftboss.model.errors import InvalidInput, UnknownTarget
 from shiftboss.store.database import Tx
+from shiftboss.store.schema import unindexed
 from shiftboss.store.tables.notebooks import journal, memories, panels, todos
 from shiftboss.store.tables.proposals import proposals
 
@@ -35,8 +36,9 @@ def memory_of(agent: str) -> sa.Select[Any]:
 
 
 def lessons_of(agent: str) -> sa.Select[Any]:
-    own = sa.select(*proposals.c["id", "title", "reason", "decided_at"]).where(proposals.c.agent == agent)
-    return own.where(IS_LESSON).order_by(proposals.c.decided_at.desc(), proposals.c.id.desc())
+    own = sa.select(*proposals.c["id", "title", "reason", "decided_at"])
+    newest_first = own.order_by(unindexed(proposals.c.decided_at).desc(), proposals.c.id.desc())
+    return newest_first.where(unindexed(proposals.c.agent) == agent, IS_LESSON)
 
 
 def size(tx: Tx, query: sa.Select[Any]) -> int:

@@ -14,6 +14,7 @@ from shiftboss.fleet.routines import beats
 from shiftboss.model.specs import RunSpec
 from shiftboss.model.text import clip
 from shiftboss.store.database import Row, Tx
+from shiftboss.store.schema import unindexed
 from shiftboss.store.tables.notebooks import journal, memories, todos
 from shiftboss.store.tables.proposals import proposals
 from shiftboss.store.tables.work import notes, runs
@@ -94,6 +95,6 @@ def _inbox(fleet: Fleet, agent: Agent, thread: Row, run: Row) -> str:
         if thread.kind == beats.KIND and not thread.briefed:
             # The session that had them is lost.
             earlier = sa.select(runs.c.id).where(runs.c.thread_id == thread.id, runs.c.id != run.id)
-            again = notes.select().where(notes.c.run_id.in_(earlier), notes.c.thread_id.is_(None))
+            again = notes.select().where(notes.c.run_id.in_(earlier), unindexed(notes.c.thread_id).is_(None))
             handed[:0] = tx.all(again.order_by(notes.c.id).limit(inbox.NOTES_PER_RUN))
     return inbox.as_prompt(handed) if handed else ""

@@ -11,6 +11,7 @@ from shiftboss.config.project import Project
 from shiftboss.delivery.proposals import propose_for_thread
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import newest_base, repository_of
+from shiftboss.fleet.routines.roster import agent_named
 from shiftboss.fleet.seams import Brief, Withdrawn
 from shiftboss.fleet.threads import finish, live_run, open_thread
 from shiftboss.model.clock import DAY
@@ -23,7 +24,6 @@ from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.proposals import proposals
 from shiftboss.store.tables.team import workflows
 from shiftboss.store.tables.work import runs, threads
-from shiftboss.team.authority import agent_named
 from shiftboss.team.workflows.definitions import Definition, load
 from shiftboss.team.workflows.stages import definition_of, end, nodes_of, open_stage
 
@@ -63,7 +63,7 @@ def propose_launch(
     fleet: Fleet, name: str, project: Project, request: str, agent_name: str | None, proposer: str
 ) -> tuple[Row, Row]:
     """The workflow and its gate. Asking again for one that is waiting gives the same two."""
-    definition, agent = load(fleet.home, name), _agent_for(fleet.config, project, agent_name)
+    definition, agent = load(fleet.home, name), _agent_for(fleet, project, agent_name)
     if definition.input and not request:
         raise InvalidInput(f"{name} needs an input: {definition.input}")
     repository = repository_of(fleet, project)
@@ -162,9 +162,9 @@ class WorkflowKind:
         pass
 
 
-def _agent_for(config: Config, project: Project, name: str | None) -> Agent:
+def _agent_for(fleet: Fleet, project: Project, name: str | None) -> Agent:
     """Its accounts, model and rails apply."""
-    own = [agent for agent in config.agents.values() if agent.project == project.name]
-    if name and agent_named(config, name) not in own:
+    own = [agent for agent in fleet.config.agents.values() if agent.project == project.name]
+    if name and agent_named(fleet, name) not in own:
         raise InvalidInput(f"{name} is not an agent of {project.name}.")
-    return config.agents[name] if name else min(own, key=lambda agent: agent.role != "worker")
+    return fleet.config.agents[name] if name else min(own, key=lambda agent: agent.role != "worker")
