@@ -379,9 +379,9 @@ class FakeGitHub:
         git(made.bare, "fetch", "--quiet", str(source), "main:main")
         return made
 
-    def interrupt(self, status, headers=None, message="Trouble", times=1):
+    def interrupt(self, status, headers=None, message="Trouble", times=1, **more):
         """Answer the next requests with this instead."""
-        self._interruptions += [(status, headers or {}, {"message": message})] * times
+        self._interruptions += [(status, headers or {}, {"message": message, **more})] * times
 
     def writes(self):
         return [

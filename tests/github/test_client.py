@@ -8,6 +8,7 @@ from shiftboss.github.errors import Declined, NotNow
 from shiftboss.github.references import parse_reference
 from shiftboss.github.remotes import parse_remote
 from shiftboss.github.repo import Repo
+from shiftboss.github.token import tokens_for
 from shiftboss.model.clock import iso
 from tests.github.description import Operation
 from tests.github.fake import TOKEN, job
@@ -70,6 +71,21 @@ def test_nothing_is_asked_until_the_wait_is_over(world, site, repo, status, head
         assert (wait.value.cause, wait.value.until, len(site.hub.requests)) == (cause, START + seconds, 1)
     world.clock.now += 1
     assert repo.about()["default_branch"] == "main" and repo.client.trouble is None
+
+
+@pytest.mark.parametrize("kind", ["RATE_LIMIT", "RATE_LIMITED"])
+def test_graphql_reports_its_rate_limit_in_an_answer_that_succeeds(site, repo, kind):
+    site.hub.interrupt(200, errors=[{"type": kind, "message": "API rate limit exceeded"}])
+    with pytest.raises(NotNow, match="rate limit"):
+        repo.mark_ready({"node_id": "1"})
+
+
+@pytest.mark.parametrize(
+    ("host", "expected"), [("github.com", "cloud"), ("acme.ghe.com", "cloud"), ("git.example.invalid", "server")]
+)
+def test_the_token_of_an_enterprise_server_goes_to_no_other_host(host, expected):
+    os.environ.update(GH_TOKEN="cloud", GITHUB_ENTERPRISE_TOKEN="server")
+    assert next(tokens_for(host)) == expected
 
 
 def test_a_refusal_that_is_no_rate_limit_names_its_cause_and_holds_nothing_else(site, repo):

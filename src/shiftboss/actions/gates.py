@@ -1,5 +1,6 @@
 """See and decide gates."""
 
+from contextlib import nullcontext
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -12,7 +13,7 @@ from shiftboss.delivery.authority import standing_approval
 from shiftboss.delivery.changes import ChangedFile, changed_files
 from shiftboss.delivery.forge.access import client_of
 from shiftboss.delivery.gates import decide, gate_by_id
-from shiftboss.delivery.performing import NotYet, perform
+from shiftboss.delivery.performing import NotYet, perform, project_turn
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import mirror_of, project_named
 from shiftboss.model.errors import InvalidInput, Refusal, Unavailable
@@ -218,8 +219,12 @@ def revise(fleet: Fleet, caller: Caller, params: Revision) -> Decided:
 
 @action("gates.reject", callers=[OPERATOR], writes=True)
 def reject(fleet: Fleet, caller: Caller, params: Rejection) -> Decided:
-    """Turn the work down, with a reason."""
-    with fleet.store.write() as tx:
+    """Turn the work down, with a reason. That also takes back the approval of a merge that still waits."""
+    with fleet.store.read() as tx:
+        gate = gate_by_id(tx, params.gate)
+    # A merge that is under way ends first, so that none is called rejected and happens.
+    turn = project_turn(fleet, gate.project) if gate.class_name == "merge" else nullcontext()
+    with turn, fleet.store.write() as tx:
         gate = decide(fleet, tx, params.gate, "rejected", caller.name, params.reason, one_off=params.one_off)
         return Decided(gate=gate_view(tx, gate))
 

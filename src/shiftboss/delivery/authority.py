@@ -6,7 +6,7 @@ from typing import Any
 from shiftboss.config.project import Project
 from shiftboss.delivery.assessment import Assessment, Opinion, opinion_on, settings_digest
 from shiftboss.delivery.gates import decide
-from shiftboss.delivery.proposals import record
+from shiftboss.delivery.proposals import is_called_off, record
 from shiftboss.delivery.risk import LEVELS
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.obstacles import FLEET
@@ -43,6 +43,8 @@ def standing_approval(tx: Tx, project: Project | None, proposal: Row) -> tuple[s
     granted = grant and grant.payload["class"] == proposal.class_name
     if not granted and not (project and proposal.class_name in project.auto_approve):
         return None, None
+    if is_called_off(tx, proposal.thread_id):
+        return None, "its ticket was closed, or has left the queue"
     # It is about to be assessed again, and the new settings may make it riskier.
     if project and Assessment.of(proposal).settings not in (None, settings_digest(project)):
         return None, None

@@ -22,6 +22,11 @@ def gate_by_id(tx: Tx, gate_id: int) -> Row:
     raise UnknownTarget(f"There is no gate g{gate_id}. `shiftboss gates` lists the open ones.")
 
 
+def is_waiting_merge(gate: Row) -> bool:
+    """It may wait for days, and no part of it is done meanwhile, so it can still be rejected."""
+    return (gate.class_name, gate.state) == ("merge", "approved")
+
+
 def decide(
     fleet: Fleet,
     tx: Tx,
@@ -36,7 +41,7 @@ def decide(
     gate = gate_by_id(tx, gate_id)
     if gate.state in ("checking", "assessing"):
         raise Unavailable(f"g{gate.id} is still being checked.", category="actionBusy")
-    if gate.state != "open":
+    if gate.state != "open" and not (decision == "rejected" and is_waiting_merge(gate)):
         earlier = "approved" if gate.state == "performed" else gate.state
         # Another note would be lost, so it is no repetition.
         if earlier == decision and (decision != "revised" or reason == gate.reason):

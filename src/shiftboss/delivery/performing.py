@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from shiftboss.delivery.proposals import record
 from shiftboss.fleet.core import Fleet
 from shiftboss.github.errors import Declined, NotNow
-from shiftboss.model.clock import DAY
+from shiftboss.model.clock import DAY, MINUTE, backoff
 from shiftboss.model.errors import Refusal, Unavailable
 from shiftboss.model.files import locked
 from shiftboss.model.signals import Signal
@@ -17,6 +17,7 @@ from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.proposals import proposals
 
 UNDECIDING = {"decided_by": None, "decided_at": None, "reason": None}
+_FAILURES_UNTOLD = 3
 
 
 class Bounced(Refusal):
@@ -33,8 +34,9 @@ class NotYet(Unavailable):
 
 class _Wait(NamedTuple):
     until: float = 0
-    # Unless GitHub is the cause, which has a signal of its own.
+    # None while GitHub's own signal explains it.
     reason: str | None = None
+    failures: int = 0
 
 
 class _Postponed(dict[int, _Wait]):
@@ -107,7 +109,11 @@ def _perform_or_postpone(fleet: Fleet, approved: Row) -> None:
         perform(fleet, approved)
         postponed.pop(approved.id, None)
     except NotNow as wait:
-        postponed[approved.id] = _Wait(wait.until)
+        # The reads before a write end the client's backoff. One that keeps failing would hold up all others.
+        failures = postponed.get(approved.id, _Wait()).failures + 1
+        until = max(wait.until, fleet.clock() + backoff(failures, first=15, most=10 * MINUTE))
+        is_told = failures > _FAILURES_UNTOLD and wait.cause != "login"
+        postponed[approved.id] = _Wait(until, f"{wait}, so it is tried again." if is_told else None, failures)
     except NotYet as wait:
         postponed[approved.id] = _Wait(fleet.clock() + fleet.config.github.poll_every, str(wait))
 

@@ -81,6 +81,11 @@ def proposals_of(tx: Tx, thread_id: int, *states: str) -> Sequence[Row]:
     return tx.all(own.order_by(proposals.c.id))
 
 
+def is_called_off(tx: Tx, thread_id: int) -> bool:
+    """Its ticket was closed or left the queue, here or elsewhere, after the work had begun."""
+    return bool(tx.get(threads, thread_id).data.get("called_off"))
+
+
 def parent_of(tx: Tx, thread_id: int) -> Row | None:
     """In a stack: the proposal whose commit this thread's work stands on."""
     thread = tx.get(threads, thread_id)

@@ -103,7 +103,7 @@ class Client:
         url = f"{self.api_url.removesuffix('/v3')}/graphql"
         answer = self._request("POST", url, body={"query": mutation, "variables": variables}).json()
         if errors := answer.get("errors"):
-            if errors[0].get("type") == "RATE_LIMITED":
+            if errors[0].get("type") in ("RATE_LIMIT", "RATE_LIMITED"):
                 raise self._back_off("GitHub's rate limit is used up", "rate_limit", first=MINUTE)
             raise Declined(f"GitHub refused: {errors[0].get('message')}", 422)
 
@@ -229,7 +229,9 @@ class Client:
                 raise self._back_off(limited, "rate_limit", first=min(max(left, MINUTE), HOUR), exactly=True)
             if status == 429 or "rate limit" in message.lower():
                 raise self._back_off(limited, "rate_limit", first=MINUTE)
-        self._wait, self._failures = None, 0
+        # An answer that was on its way when another request was told to wait does not end that wait.
+        if not self._wait or self._wait.until <= self._clock():
+            self._wait, self._failures = None, 0
         if status == 403:
             # The operator may log in again with wider access.
             self._token = None

@@ -7,11 +7,15 @@ from collections.abc import Iterator
 _GH_TIMEOUT = 20
 
 
+def token_variables(host: str) -> list[str]:
+    """Best first. As for `gh`, the first two are for an Enterprise Server only."""
+    is_server = host != "github.com" and not host.endswith(".ghe.com")
+    return [*(["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"] if is_server else []), "GH_TOKEN", "GITHUB_TOKEN"]
+
+
 def tokens_for(host: str) -> Iterator[str]:
     """Best first. `gh` comes last and is asked each time, so logging in again mends a running daemon."""
-    names = ["GH_TOKEN", "GITHUB_TOKEN"]
-    if host != "github.com":
-        names.insert(0, "GH_ENTERPRISE_TOKEN")
+    names = token_variables(host)
     yield from filter(_usable, (os.environ.get(name, "").strip() for name in names))
     try:
         answer = subprocess.run(

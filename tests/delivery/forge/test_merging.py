@@ -6,7 +6,7 @@ from shiftboss.model.errors import Refusal
 from tests.github.fake import job
 from tests.github.fixtures import deliver, kinds, poll
 from tests.support.repos import commit, git, make_repository
-from tests.support.world import edit
+from tests.support.world import BLOCK, edit
 
 HANDS_OFF = {"delivery": "merge", "auto_approve": ["implement", "pr_maintain", "merge"]}
 
@@ -180,3 +180,55 @@ def test_a_merge_waits_until_the_commit_of_a_submodule_is_pushed(world, site):
     git(world.repo / "lib", "push", "--quiet", "origin", "refs/heads/shiftboss/*:refs/heads/shiftboss/*")
     poll(world)
     assert site.pulls[0]["merged"]
+
+
+@pytest.mark.parametrize("how", ["ticket", "queue", "issue"])
+def test_work_that_was_called_off_is_not_merged(world, site, how):
+    world.project(import_label="agent")
+    site.open_issue("Add a note", labels=["agent"])
+    world.settle()
+    world.call("gates.approve", gate="g1", merge=True)
+    site.protected = True
+    if how == "ticket":
+        world.call("tickets.close", project="site", ticket="add-a-note")
+    elif how == "queue":
+        world.call("queue.done", project="site", entry="1")
+    else:
+        site.change(1, state="closed")
+    poll(world)
+    site.protected = False
+    poll(world, 2)
+    assert not site.pulls[0]["merged"] and "called off" in world.signals("watching")[0]["headline"]
+
+    if how == "queue":
+        world.call("queue.add", project="site", ticket="add-a-note")
+        poll(world)
+        assert site.pulls[0]["merged"] and len(world.calls()) == 1
+
+
+def test_policy_does_not_deliver_a_run_whose_issue_was_closed_meanwhile(world, site):
+    world.project(import_label="agent", **HANDS_OFF)
+    world.script({"steps": [BLOCK, *edit()["steps"]]})
+    site.open_issue("Add a note", labels=["agent"])
+    world.settle(world.blocked)
+    site.change(1, state="closed")
+    world.advance(60, until=lambda: not world.call("tickets.list", project="site")["tickets"])
+    world.release()
+    world.settle()
+    assert site.pulls == [] and "ticket was closed" in world.call("gates.show", gate="g1")["notes"][0]
+
+
+@pytest.mark.parametrize("how", ["rejected", "policy"])
+def test_the_approval_of_a_merge_that_still_waits_can_be_taken_back(world, site, how):
+    gate = merge_gate(world)
+    site.protected = True
+    world.project(**HANDS_OFF)
+    world.settle()
+    assert "approved_waiting" in kinds(world, "watching")
+    if how == "rejected":
+        world.call("gates.reject", gate=gate, reason="Not before the release", oneOff=True)
+    else:
+        world.project(auto_approve=["implement"])
+    site.protected = False
+    poll(world, 2)
+    assert not site.pulls[0]["merged"] and len(world.gates()) == (how == "policy")

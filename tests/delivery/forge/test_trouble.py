@@ -169,3 +169,24 @@ def test_a_daemon_killed_before_and_after_each_outside_write_does_each_once(worl
     assert sorted(item["title"] for item in site.items.values()) == ["Add a note", "One", "Topic", "Two"]
     assert git(site.bare, "log", "--format=%s", "main").count("Add a note") == 1
     assert len(kills) == 2 * 7 and (site.bare / "post-receive.ran").read_text() == "\n"
+
+
+def test_what_github_always_fails_on_holds_up_nothing_else(world, hub, site):
+    site.jobs, attempts = lambda commit: [job()], []
+    world.script(edit("one.txt"), edit("two.txt"), edit("three.txt"))
+    deliver(world, "One", merge=True)
+    deliver(world, "Two", merge=True)
+    gate = gate_for(world, "Three")
+
+    def fail(method, path):
+        if method == "POST" or path.endswith("/pulls/1"):
+            attempts.append(method)
+            raise Refused(500, "Server Error")
+
+    hub.before = fail
+    with pytest.raises(Refusal, match="not yet delivered"):
+        world.call("gates.approve", gate=gate)
+    for _ in range(40):
+        world.advance(15)
+    assert site.pulls[1]["merged"] and attempts.count("POST") < 8
+    assert any("Three. GitHub answered 500" in signal["headline"] for signal in world.signals("watching"))

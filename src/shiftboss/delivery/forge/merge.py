@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from shiftboss.delivery.assessing import base_may_have_moved
-from shiftboss.delivery.authority import is_paused
+from shiftboss.delivery.authority import is_paused, standing_approval
 from shiftboss.delivery.forge.access import repo_named
 from shiftboss.delivery.forge.pulls import close, is_busy, is_ours, pull_of
 from shiftboss.delivery.forge.remarks import read_remarks
@@ -75,13 +75,16 @@ def _require_fleet_ready(fleet: Fleet, proposal: Row, own: Row | None) -> None:
     with fleet.store.read() as tx:
         if in_advance and is_paused(tx, proposal):
             raise NotYet("It is merged once the pause is over.")
+        project = fleet.config.projects.get(proposal.project)
+        if proposal.decided_by == "policy" and not standing_approval(tx, project, proposal)[0]:
+            raise Bounced("The policy that approved it no longer covers it.")
         if not own:
             return
         if own.disowned:
             raise Obsolete(f"{subject_of(proposal)} has been disowned.")
         # GitHub may go on showing the old head for a while after a push.
         if not proposal.run_id and (own.head != proposal.payload["head"] or not is_ours(tx, own)):
-            raise Obsolete(f"{subject_of(proposal)} has a newer commit, or its thread has ended.")
+            raise Obsolete(f"{subject_of(proposal)} has a newer commit, or its work was called off.")
         if is_busy(tx, own):
             raise NotYet("It is merged once its thread has finished, unless that changes it.")
         submodules = tx.get(proposals, own.proposal_id).result.get("submodules", {})

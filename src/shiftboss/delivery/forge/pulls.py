@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-import sqlalchemy as sa
-
-from shiftboss.delivery.proposals import UNDECIDED, proposals_of, supersede
+from shiftboss.delivery.proposals import UNDECIDED, is_called_off, proposals_of, supersede
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.threads import finish, live_run
 from shiftboss.model.clock import DAY
@@ -15,6 +13,7 @@ from shiftboss.store.tables.pulls import pulls
 from shiftboss.store.tables.work import threads, wakes
 
 OPEN_PULLS = pulls.select().where(pulls.c.state == "open").order_by(pulls.c.id)
+_CALLED_OFF = "the work on it was called off, so it is yours to merge or close"
 _WAITS = {
     "changes_requested": "a reviewer has requested changes",
     "protected": "its branch protection is not met yet",
@@ -106,14 +105,9 @@ def is_busy(tx: Tx, pull: Row) -> bool:
 
 def is_ours(tx: Tx, pull: Row) -> bool:
     """Only then do we repair or merge it."""
-    if pull.disowned or pull.foreign_head or not pull.thread_id:
+    if pull.disowned or pull.foreign_head or not pull.thread_id or is_called_off(tx, pull.thread_id):
         return False
     return tx.get(threads, pull.thread_id).state in ("active", "stuck")
-
-
-def disowned_numbers(tx: Tx, project: str) -> set[int]:
-    listed = sa.select(pulls.c.number).where(pulls.c.project == project, pulls.c.disowned)
-    return {pull.number for pull in tx.all(listed)}
 
 
 def pull_signals(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
@@ -130,6 +124,8 @@ def pull_signals(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
         elif pull.foreign_head:
             headline = f"Someone else pushed to {name}, so Shiftboss neither repairs nor merges it"
             yield _signal(pull, "head_moved", headline, "reclaim", "disown")
+        elif not is_ours(tx, pull):
+            yield _signal(pull, "pull_open", f"{name} {pull.title}: {_CALLED_OFF}", group="watching")
         elif pull.ci == "red" and busy:
             yield _signal(pull, "red_check", f"Repairing {name}: {pull.ci_detail}", group="watching")
         elif pull.ci == "red":
@@ -151,7 +147,8 @@ def pull_signals(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
 def explain_pulls(fleet: Fleet, tx: Tx) -> Iterator[tuple[Row, Hold]]:
     for pull in tx.all(OPEN_PULLS):
         if pull.thread_id and not is_busy(tx, pull):
-            hold = Hold(kind="pull_request", reason=f"{name_of(pull)} is open: {_waiting_for(pull)}")
+            why = _CALLED_OFF if is_called_off(tx, pull.thread_id) else _waiting_for(pull)
+            hold = Hold(kind="pull_request", reason=f"{name_of(pull)} is open: {why}")
             yield tx.get(threads, pull.thread_id), hold
 
 

@@ -42,6 +42,8 @@ class _Polls:
     due: dict[str, float] = field(default_factory=dict)
     # By pull request: how it stood at the last close look, and when to look again even if it still does.
     looked: dict[int, tuple[object, float]] = field(default_factory=dict)
+    # By pull request: when a look at it last ended a poll.
+    failed: dict[int, float] = field(default_factory=dict)
 
 
 class _Step(NamedTuple):
@@ -75,7 +77,7 @@ def look_again(fleet: Fleet, pull: Row) -> None:
 
 
 def _poll(fleet: Fleet, name: str) -> None:
-    repo, refusals = repo_named(fleet, name), []
+    repo, refusals, failed = repo_named(fleet, name), [], fleet.memory(_Polls).failed
     with fleet.store.read() as tx:
         ours = [
             p for p in tx.all(OPEN_PULLS.filter_by(repository=name)) if p.project in fleet.config.projects
@@ -83,10 +85,12 @@ def _poll(fleet: Fleet, name: str) -> None:
     # A wait has its own signal, and the next poll comes anyway.
     with suppress(NotNow):
         listed = {each["number"]: _outline(each) for each in repo.pulls()}
-        for pull in ours:
+        # One that GitHub always fails on must not hide those behind it.
+        for pull in sorted(ours, key=lambda pull: failed.get(pull.id, 0)):
             try:
                 _look_if_needed(fleet, repo, pull, listed.get(pull.number))
             except NotNow:
+                failed[pull.id] = fleet.clock()
                 raise
             except Refusal as refusal:
                 refusals.append(refusal)

@@ -1,5 +1,6 @@
 """The classes of proposal that are one call to GitHub, or one for each entry of a batch."""
 
+import time
 from collections.abc import Callable, Iterable
 from itertools import takewhile
 from typing import Any
@@ -19,6 +20,8 @@ VERDICTS = {
     "REQUEST_CHANGES": "a review that requests changes",
     "COMMENT": "a review",
 }
+# GitHub asks for this between the writes of a series.
+_BETWEEN_ISSUES = 1
 
 
 class _Write:
@@ -71,7 +74,10 @@ class FileIssues(_Write):
                 for i in since
                 if same_text(i["title"], entry["title"]) and same_text(i["body"], entry["body"])
             )
-            urls.append((next(same, None) or repo.file_issue(**entry))["html_url"])
+            if not (issue := next(same, None)):
+                time.sleep(_BETWEEN_ISSUES if urls else 0)
+                issue = repo.file_issue(**entry)
+            urls.append(issue["html_url"])
         return {"url": urls[0], "urls": urls}
 
 

@@ -159,6 +159,8 @@ def _withdraw_if_gone(
     """Work at its gate stays for the operator. Returns a live run whose claim another holder has now."""
     if thread.state == "done":
         return None
+    if thread.data.get("called_off", False) != (not is_queued):
+        remember(tx, thread.id, called_off=not is_queued)
     claim, ticket = index.live_claim(thread.data["claim"], tx.now), thread.data["ticket"]
     is_overtaken = thread.data.get("claimed_until") and claim and claim.holder != holder_name(thread)
     is_gone = not is_queued and (not thread.head or (ticket and ticket not in open_tickets))
