@@ -81,7 +81,8 @@ def test_graphql_reports_its_rate_limit_in_an_answer_that_succeeds(site, repo, k
 
 
 @pytest.mark.parametrize(
-    ("host", "expected"), [("github.com", "cloud"), ("acme.ghe.com", "cloud"), ("git.example.invalid", "server")]
+    ("host", "expected"),
+    [("github.com", "cloud"), ("acme.ghe.com", "cloud"), ("git.example.invalid", "server")],
 )
 def test_the_token_of_an_enterprise_server_goes_to_no_other_host(host, expected):
     os.environ.update(GH_TOKEN="cloud", GITHUB_ENTERPRISE_TOKEN="server")

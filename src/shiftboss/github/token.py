@@ -10,7 +10,11 @@ _GH_TIMEOUT = 20
 def token_variables(host: str) -> list[str]:
     """Best first. As for `gh`, the first two are for an Enterprise Server only."""
     is_server = host != "github.com" and not host.endswith(".ghe.com")
-    return [*(["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"] if is_server else []), "GH_TOKEN", "GITHUB_TOKEN"]
+    return [
+        *(["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"] if is_server else []),
+        "GH_TOKEN",
+        "GITHUB_TOKEN",
+    ]
 
 
 def tokens_for(host: str) -> Iterator[str]:

@@ -232,3 +232,12 @@ def test_the_approval_of_a_merge_that_still_waits_can_be_taken_back(world, site,
     site.protected = False
     poll(world, 2)
     assert not site.pulls[0]["merged"] and len(world.gates()) == (how == "policy")
+
+
+def test_rejecting_what_a_reviewer_asked_for_does_not_merge_the_work_without_it(world, site):
+    deliver(world, merge=True)
+    site.say(1, "This leaks data")
+    poll(world)
+    world.call("gates.reject", gate="g2", reason="That is no fix")
+    poll(world, 2)
+    assert not site.pulls[0]["merged"] and "You rejected g2" in world.gates()[0]["risk"]["reasons"][0]

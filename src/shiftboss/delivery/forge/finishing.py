@@ -28,6 +28,10 @@ def propose_once(tx: Tx, pull: Row, class_name: str, **more: str) -> None:
         payload["base"] = pushed.payload["base"]
         if class_name == "merge" and _has_missed_ci(tx, pull):
             risk = Risk(level="high", reasons=["No CI ran for this commit, although it did for earlier ones"])
+        elif class_name == "merge" and (doubted := _doubted_since(tx, pushed)):
+            risk = Risk(
+                level="high", reasons=[f"You {doubted.state} g{doubted.id}, and nothing was pushed since"]
+            )
         elif pushed.payload.get("merge") and pushed.decided_by == "operator":
             payload["approvedWith"] = f"g{pushed.id}"
     propose_for_thread(
@@ -39,6 +43,14 @@ def propose_once(tx: Tx, pull: Row, class_name: str, **more: str) -> None:
         summary="Its CI is green." if pull.ci == "green" else "It has no CI.",
         assessment=Assessment(risk=risk),
     )
+
+
+def _doubted_since(tx: Tx, pushed: Row) -> Row | None:
+    """A repair that was turned down leaves unmended what it was for, and a merge that was sent back is a no."""
+    later = (
+        each for each in proposals_of(tx, pushed.thread_id, "rejected", "revised") if each.id > pushed.id
+    )
+    return next((each for each in later if each.class_name in ("pr_maintain", "merge")), None)
 
 
 def _has_missed_ci(tx: Tx, pull: Row) -> bool:

@@ -65,7 +65,7 @@ class FileIssues(_Write):
         return f"Open {count(len(payload['issues']), 'issue')} in {payload['repository']}, in your name"
 
     def perform(self, fleet: Fleet, proposal: Row) -> dict[str, Any]:
-        repo, urls = _repo(fleet, proposal), []
+        repo, urls = _repo(fleet, proposal), list[str]()
         newest = intent(fleet, proposal, lambda: next((issue["number"] for issue in repo.issues("all")), 0))
         since = list(takewhile(lambda issue: issue["number"] > newest, repo.issues("all")))
         for entry in proposal.payload["issues"]:
