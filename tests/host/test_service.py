@@ -92,8 +92,9 @@ def test_install_registers_only_what_changed_and_a_live_run_survives(world, mana
     world.configure(
         accounts={"scripted": {"pass_env": "A_KEY"}}, projects={"site": {"setup_env": ["A_TOKEN"]}}
     )
+    os.environ["GH_TOKEN"] = "made-up"
     installed = world.json("service", "install")
-    assert installed["missingVariables"] == ["A_KEY", "A_TOKEN"]
+    assert installed["missingVariables"] == ["A_KEY", "A_TOKEN", "GH_TOKEN"]
     assert "lacks A_KEY, A_TOKEN" in str(call("fleet.doctor"))
     world.configure(accounts={"scripted": {"pass_env": None}}, projects={"site": {"setup_env": None}})
     assert (installed["changed"], installed["running"]) == (True, True)
@@ -148,6 +149,20 @@ def test_a_launch_agent_is_unloaded_only_to_call_off_a_restart_and_start_loads_i
         agent.start()
 
     assert calls.read_text().split() == ["kickstart", "bootout", "bootstrap", "kickstart"]
+
+
+def test_a_launch_agent_is_loaded_anew_only_once_the_old_one_has_gone(root):
+    # The old job is still there for two more looks.
+    script = f"""cd '{root}'; case $1 in
+        bootout) touch one two;;
+        print) rm one || rm two;;
+        bootstrap) [ ! -e two ] && touch loaded;;
+    esac"""
+    put_on_path(root, "launchctl", script)
+
+    LaunchAgent(Home.locate()).register()
+
+    assert (root / "loaded").exists()
 
 
 def test_without_a_manager_install_says_so_and_writes_nothing(world, root):

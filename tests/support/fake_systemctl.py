@@ -25,6 +25,7 @@ if verb != "show":
     with (state / "calls").open("a") as calls:
         print(verb, file=calls)
 if verb == "enable":
+    assert Path(rest[0]) == unit
     (state / "UnitFileState").write_text("enabled")
 elif verb == "start":
     env = dict(word.split(b"=", 1) for word in words(b"Environment=")) | {b"HOME": os.environb[b"HOME"]}

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +14,9 @@ from shiftboss.model.errors import Unavailable
 from shiftboss.model.files import write_atomically
 from shiftboss.model.home import Home
 from shiftboss.model.text import first_line
+
+# launchd gives a job 20 s to end.
+_UNLOADING_TIMEOUT = 30
 
 
 def daemon_command() -> list[str]:
@@ -113,7 +117,8 @@ class SystemdUnit(Service):
 
     def register(self) -> None:
         self._systemctl("daemon-reload")
-        self._systemctl("enable", self.file.name)
+        # By its path, since the manager does not know an XDG_CONFIG_HOME that only a shell's profile sets.
+        self._systemctl("enable", str(self.file))
 
     def unregister(self) -> None:
         self._systemctl("disable", "--now", self.file.name)
@@ -175,12 +180,12 @@ class LaunchAgent(Service):
         return self._description() is not None
 
     def register(self) -> None:
-        _attempt("launchctl", "bootout", self._target)
+        self._unload()
         _run("launchctl", "enable", self._target)
         _run("launchctl", "bootstrap", self._domain, str(self.file))
 
     def unregister(self) -> None:
-        _attempt("launchctl", "bootout", self._target)
+        self._unload()
         self.file.unlink()
 
     def start(self) -> None:
@@ -191,11 +196,18 @@ class LaunchAgent(Service):
     def call_off_restart(self) -> None:
         # Nothing less than unloading does that. The next login loads it again, and so does `start`.
         if re.search(r"^\s*state = spawn scheduled", self._description() or "", re.MULTILINE):
-            _attempt("launchctl", "bootout", self._target)
+            self._unload()
 
     def pid(self) -> int | None:
         found = re.search(r"^\s*pid = (\d+)", self._description() or "", re.MULTILINE)
         return int(found[1]) if found else None
+
+    def _unload(self) -> None:
+        """`bootout` returns before the job has gone, and until it has, `bootstrap` fails."""
+        _attempt("launchctl", "bootout", self._target)
+        deadline = time.monotonic() + _UNLOADING_TIMEOUT
+        while self.is_registered() and time.monotonic() < deadline:
+            time.sleep(0.1)
 
     def _description(self) -> str | None:
         return _attempt("launchctl", "print", self._target)

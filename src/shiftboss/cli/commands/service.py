@@ -1,3 +1,5 @@
+import os
+
 import click
 
 from shiftboss.cli.client import start_service, stop_daemon
@@ -83,6 +85,9 @@ def _report(service: Service) -> Data:
 def _variables_left_out(home: Home) -> list[str]:
     """This also refuses a broken fleet.toml, on which the service would fail again and again."""
     from shiftboss.config.file import ConfigFile
+    from shiftboss.github.token import token_variables
     from shiftboss.insight.service_check import secret_variables
 
-    return sorted({*secret_variables(ConfigFile(home).current), *proxies_with_passwords()})
+    config = ConfigFile(home).current
+    tokens = filter(os.environ.get, token_variables(config.github.host))
+    return sorted({*secret_variables(config), *tokens, *proxies_with_passwords()})
