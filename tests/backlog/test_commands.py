@@ -115,6 +115,21 @@ def test_a_markdown_list_becomes_tickets_in_one_commit(world):
         act(world, "tickets.edit", ticket="same", after=["ete"])
 
 
+def test_text_outside_an_imported_list_is_named(world):
+    assert act(world, "tickets.import", text="# Plan\n\n- One\n  More\n- [x] Two\n---")["warnings"] == []
+    (warning,) = act(world, "tickets.import", text="# Plan\n\nFor Python 3.9 only.\n\n- One")["warnings"]
+    assert "1 line, from line 3" in warning
+
+
+def test_words_after_a_link_reach_the_agent(world):
+    world.project(concurrency=1)
+    first, second = (act(world, "tickets.add", text=text, priority=8)["ticket"]["file"] for text in "AB")
+    put(branch_at(world.repo), {"TODO_AGENTS.md": f"- [A]({first}) — keep the old API\n"})
+    assert act(world, "queue.add", text=f"[B]({second}) but no tests")["entry"]["priority"] == 8
+    world.settle()
+    assert "but no tests" in world.calls()[0]["prompt"] and "keep the old API" in world.calls()[1]["prompt"]
+
+
 def test_entries_are_added_once_moved_and_taken_out(world):
     for text in ("alpha one", "beta one", "gamma\nwith a note", "[x] not ticked"):
         act(world, "queue.add", text=text)

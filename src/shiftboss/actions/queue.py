@@ -100,6 +100,10 @@ def add(fleet: Fleet, caller: Caller, params: NewEntry) -> Placed:
             raise Forbidden("This beat may queue only the tickets that it was shown.")
         if isinstance(target, str):
             target = tickets.enqueue(snapshot, target, params.priority, first=params.first)
+        elif target.ticket:
+            target = tickets.enqueue(
+                snapshot, target.ticket, params.priority, first=params.first, notes=target.notes
+            )
         else:
             queue.add(snapshot, target, first=params.first)
         return target, bool(snapshot.changes)

@@ -217,7 +217,12 @@ def import_list(fleet: Fleet, caller: Caller, params: Import) -> Imported:
 
     paths = desk.change(f"ticket add: {count(len(items), 'ticket')}", write)
     record_write(desk, caller, "ticket.added", f"{count(len(paths), 'new ticket')} from a list")
-    return Imported.model_validate({"tickets": paths, **outcome(desk)})
+    imported = Imported.model_validate({"tickets": paths, **outcome(desk)})
+    if prose := queue.prose_lines(params.text):
+        imported.warnings.append(
+            f"No ticket has the text outside the list: {count(len(prose), 'line')}, from line {prose[0]}."
+        )
+    return imported
 
 
 @action("tickets.edit", callers=[OPERATOR, OUTSIDE], writes=True)

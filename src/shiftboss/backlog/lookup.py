@@ -18,7 +18,7 @@ def ticket_or_entry(snapshot: Snapshot, text: str, priority: int | None) -> str 
     entry = Entry(" ".join(first.split()), queue.DEFAULT_PRIORITY if priority is None else priority, notes)
     if entry.ticket:
         path = tickets.resolve(snapshot, entry.ticket)
-        return entry._replace(text=queue.link_to(path, entry.title)) if notes else path
+        return Entry(queue.link_to(path, entry.title), notes=entry.guidance) if entry.guidance else path
     if (
         len(text.split()) == 1
         and len(found := tickets.Names(snapshot.names(tickets.FOLDER)).matching(text)) == 1

@@ -49,6 +49,13 @@ class Entry(NamedTuple):
         return storable(re.sub(r"\\([\[\]\\])", r"\1", link[1]) if link and link[1] else self.text)
 
     @property
+    def guidance(self) -> str:
+        """For its agent: the words after its link, if it has one, and its notes."""
+        link = _LINK.match(self.text) if self.ticket else None
+        remark = self.text[link.end() :].strip() if link else ""
+        return "\n".join(filter(None, (remark, self.notes)))
+
+    @property
     def key(self) -> str:
         """What it stands for, wherever it is in the file and however its accents were typed."""
         return _key(self.text)
@@ -82,6 +89,17 @@ def parse(text: str, default: int = DEFAULT_PRIORITY) -> Sequence[Entry]:
                 notes = textwrap.dedent("\n".join(below)).strip("\n") if below else ""
                 found.append(Entry(words, priority, notes, number, end))
     return tuple(found)
+
+
+def prose_lines(text: str) -> list[int]:
+    """The numbers, from 1, of the lines that are no heading and belong to no item."""
+    lines = Lines(text).bare
+    return [
+        number + 1
+        for number, _ in _blocks(lines)
+        if (line := lines[number]).strip()
+        and not (_ITEM.match(line) or _HEADING.match(line) or _RULE.fullmatch(line) or _section(line))
+    ]
 
 
 def problem(snapshot: Snapshot) -> str | None:

@@ -220,14 +220,14 @@ def queue_key(path: str) -> str:
 
 
 def enqueue(
-    snapshot: Snapshot, path: str, priority: int | None = None, *, first: bool = False
+    snapshot: Snapshot, path: str, priority: int | None = None, *, first: bool = False, notes: str = ""
 ) -> queue.Entry:
     """Queueing a delivered or declined ticket asks for its work anew."""
     ticket = read(snapshot, path)
     if ticket.get("delivered") or ticket.get("declined"):
         edit(snapshot, path, fields={"Delivered": None, "Declined": None})
     entry = queue.Entry(
-        queue.link_to(path, ticket.title), priority_of(ticket) if priority is None else priority
+        queue.link_to(path, ticket.title), priority_of(ticket) if priority is None else priority, notes
     )
     queue.add(snapshot, entry, first=first)
     return queue.find(snapshot, entry.key) or entry

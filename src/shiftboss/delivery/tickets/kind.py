@@ -138,7 +138,7 @@ def _claim(fleet: Fleet, project: Project, thread: Row) -> _Work:
 
 
 def _task(snapshot: Snapshot, thread: Row, entry: queue.Entry | None) -> tuple[Document, str]:
-    path, notes = thread.data["ticket"], entry.notes if entry else ""
+    path, notes = thread.data["ticket"], entry.guidance if entry else ""
     text = path and snapshot.read(path)
     if not text or tickets.problem(text):
         if path and not thread.head:

@@ -105,7 +105,7 @@ def _on_parent(tx: Tx, thread: Row) -> tuple[Footing, Row | None] | Hold:
     if not (parent := tx.first(threads.select().where(threads.c.key == key, threads.c.state != "closed"))):
         if parents[0]["commit"]:
             return Footing(parents[0]["commit"]), None
-        state = "was delivered on another machine" if parents[0]["delivered"] else "is not in hand here"
+        state = "was delivered on another machine" if parents[0]["delivered"] else "nothing here works on"
         return Hold(kind="dependency", reason=f"It waits on {name}, which {state}")
     made = commit_proposals(tx, parent.id)
     if parent.state != "done" or parent.reason in ("delivered", "merged"):
