@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from typing import Any
 
 from shiftboss.model.shapes import check_shape, too_deep
@@ -18,5 +19,16 @@ def read_toml(text: str) -> dict[str, Any]:
         table = tomllib.loads(text)
     except RecursionError:
         raise too_deep() from None
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{error}{_look_alike(text, str(error))}") from None
     check_shape(table)
     return table
+
+
+def _look_alike(text: str, error: str) -> str:
+    """Text from a web page or a word processor has spaces and quotes that only look right."""
+    place = re.search(r"at line (\d+), column (\d+)", error)
+    found = place and text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :].removesuffix("\r")[:1]
+    if not found or (found.isascii() and found.isprintable()):
+        return ""
+    return f". The character there is U+{ord(found):04X} {unicodedata.name(found, '')}".rstrip()

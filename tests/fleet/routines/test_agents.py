@@ -9,6 +9,7 @@ import pytest
 
 from shiftboss.config.file import parse
 from shiftboss.config.roles import load_role, role_names
+from shiftboss.fleet.routines.skill import inline_routine
 from shiftboss.model.errors import InvalidInput, Refusal
 
 
@@ -175,3 +176,9 @@ def test_at_a_terminal_add_shows_the_preview_and_no_writes_nothing(world):
         text in done.stdout for text in ("scripted (scripted)", "cron 0 9 * * *", "3 runs", "+daily_runs = 3")
     )
     assert world.home.config.read_text() == before
+
+
+def test_an_inline_routine_may_give_its_times_in_seconds(world):
+    world.configure(agents={"quick": {"prompt": "Look.", "every": "45s", "poll": "20s"}})
+    routine = inline_routine(world.fleet.config.agents["quick"])
+    assert (routine.problem, routine.every, routine.poll) == (None, 45, 20)

@@ -162,3 +162,9 @@ def test_a_reserved_id_is_renamed_and_stops_nothing(world, bring):
 
     assert [agent["name"] for agent in done["agents"]] == ["daemon-agent"]
     assert [item["where"] for item in done["leftBehind"]] == ["routines.daemon.id"]
+
+
+def test_values_may_be_quoted_or_in_capitals(world, bring):
+    bring('[[routines]]\nid = "a"\nrole = "Steward"\ntimeout_ms = "120000"')
+    agent = world.fleet.config.agents["a"]
+    assert (agent.role, agent.timeout) == ("steward", 120)

@@ -1,6 +1,5 @@
 """Convert a custode roster (routines.toml) into sections of fleet.toml, and name what cannot come along."""
 
-import tomllib
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -12,6 +11,7 @@ from pydantic import ValidationError
 from shiftboss.config.agent import MAX_ORDERS, Agent
 from shiftboss.config.fields import check_name
 from shiftboss.config.fleet import RESERVED_NAMES, UNMETERED, Config
+from shiftboss.config.toml_text import read_toml
 from shiftboss.config.triggers import check_cron, duration
 from shiftboss.fleet.routines.cadence import next_cron
 from shiftboss.fleet.routines.sensors.protocol import kind_named
@@ -70,8 +70,8 @@ def convert(text: str, folder: Path, config: Config, roles: list[str], now: floa
 
 def _read(text: str) -> Entry:
     try:
-        roster = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        roster = read_toml(text)
+    except ValueError as error:
         raise InvalidInput(f"The roster is not valid TOML: {error}") from None
     for group in _GROUPS:
         entries = roster.setdefault(group, [])
@@ -183,8 +183,9 @@ class _Converter:
         return {}
 
     def role(self, theirs: str, where: str) -> str:
-        if (role := _ROLES.get(theirs, theirs)) in self.roles:
-            return role
+        for name in (theirs, theirs.strip().lower()):
+            if (role := _ROLES.get(name, name)) in self.roles:
+                return role
         self.leave(f"{where}.role", f"there is no role {theirs!r}, so it is an assistant. Give it a `prompt`")
         return "assistant"
 
@@ -260,6 +261,8 @@ class _Converter:
         if provider in UNMETERED and ours in ("max_dollars", "daily_dollars", "max_turns"):
             self.leave(where, f"{provider} cannot honour it. The role's daily_tokens limits it instead")
             return
+        if key == "timeout_ms" and isinstance(value, str) and value.isdecimal():
+            value = float(value)
         if key == "timeout_ms" and isinstance(value, int | float) and 0 < value < 1e12:
             value = duration(max(value / 1000, 1))
         try:

@@ -71,6 +71,8 @@ def parse_skill(name: str, origin: Origin, folder: str, content: bytes) -> Routi
 def inline_routine(agent: Agent) -> Routine:
     known = {"name": agent.name, "origin": "inline", "body": agent.prompt or ""}
     keys = {key: getattr(agent, key) for key in Triggers.model_fields}
+    # As bare numbers, those under a minute would be taken for a forgotten unit.
+    keys |= {key: duration(keys[key]) for key in ("every", "poll") if keys[key]}
     try:
         return Routine.model_validate(known | keys | {"description": first_line(agent.prompt or "")})
     except ValidationError as error:
