@@ -66,7 +66,7 @@ def make_examples(world):
     )
     letter = {"tool": "messages_send", "input": {"to": "bob", "subject": "Port", "body": "Which one?"}}
     asks = [{"tool": "asks_ask", "input": {"question": f"Shall I do {number}?"}} for number in (1, 2)]
-    world.script({"when": "Write to bob", "steps": [letter, *asks]}, edit(repeat=True))
+    world.script({"when": "Write to bob", "steps": [letter, *asks], "repeat": True}, edit(repeat=True))
     call("agents.prompt", agent="ann", text="Write to bob")
     eventually(lambda: len(call("asks.list")["asks"]) == 2)
     document = {"root": "plans", "path": "plan.md"}
@@ -79,7 +79,7 @@ def make_examples(world):
         "ping": call("pings.send", account="scripted")["id"],
         "gate": gates[0]["id"],
         "gates": [gate["id"] for gate in gates],
-        "thread": gates[0]["threadId"],
+        "thread": gates[0]["thread"],
         "ticket": TICKET.format(0),
         "file": TICKET.format(0),
         "agent": "agent-0",

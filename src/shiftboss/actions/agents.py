@@ -1,5 +1,6 @@
 """Agents and roles: see them, and add, change or remove one in fleet.toml."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -141,8 +142,10 @@ def view_of(fleet: Fleet, config: Config, agent: Agent, all_duties: Sequence[Dut
 @action("agents.list", callers=[OPERATOR, OUTSIDE], writes=False)
 def list_agents(fleet: Fleet, caller: Caller, params: Nothing) -> Agents:
     """Every agent, with its role, accounts, models, routines and limits."""
-    config, current = fleet.config, duties(fleet, wait=True)
-    return Agents(agents=[view_of(fleet, config, agent, current) for agent in config.agents.values()])
+    config, own = fleet.config, defaultdict(list)
+    for duty in duties(fleet, wait=True):
+        own[duty.agent.name].append(duty)
+    return Agents(agents=[view_of(fleet, config, agent, own[name]) for name, agent in config.agents.items()])
 
 
 @action("agents.show", callers=[OPERATOR, OUTSIDE], writes=False)

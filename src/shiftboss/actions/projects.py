@@ -232,7 +232,7 @@ def _view(fleet: Fleet, project: Project) -> ProjectView:
     try:
         index = index_of(fleet, branch_of(fleet, project))
         with fleet.store.read() as tx:
-            view.tickets, view.queued = len(index.rows(tx, "id")), len(queue.entries(index.snapshot))
+            view.tickets, view.queued = index.size(tx), len(queue.entries(index.snapshot))
     except Refusal as refusal:
         view.problem = str(refusal)
     return view

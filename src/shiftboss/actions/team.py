@@ -2,6 +2,7 @@
 
 import tomllib
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -176,20 +177,24 @@ def propose_roster(fleet: Fleet, caller: Caller, params: RosterProposal) -> Wait
 
 def _work(tx: Tx, project: str, most: int) -> tuple[list[str], int]:
     """The last word on the threads that ran lately, and how many more there are."""
-    week = (
-        sa.select(runs.c.id).where(runs.c.started_at > tx.now - 7 * DAY).order_by(runs.c.started_at).limit(1)
-    )
-    # By id, so that the index on a project's runs finds the week.
-    recent = (runs.c.project == project, runs.c.id >= week.correlate(None).scalar_subquery())
-    last = sa.select(sa.func.max(runs.c.id).label("id"), sa.func.count().over().label("total")).where(*recent)
-    newest = last.group_by(runs.c.thread_id).order_by(sa.desc("id")).limit(most).subquery()
-    query = sa.select(
-        *runs.c["agent", "status", "summary"], *threads.c["id", "title", "reason"], newest.c.total
-    )
-    joined = query.join_from(newest, runs, runs.c.id == newest.c.id).join(threads)
-    rows = tx.all(joined.order_by(runs.c.id.desc()))
+    given = {"since": tx.now - 7 * DAY, "project": project, "most": most}
+    rows = tx.connection.execute(_latest_of_each_thread(), given).all()
     lines = [
         f"t{row.id} {row.title} ({row.agent}; {row.reason or row.status}): {first_line(row.summary or '', 200)}"
         for row in rows
     ]
     return lines, rows[0].total - len(rows) if rows else 0
+
+
+@cache
+def _latest_of_each_thread() -> sa.Executable:
+    week = sa.select(runs.c.id).where(runs.c.started_at > sa.bindparam("since"))
+    first = week.order_by(runs.c.started_at).limit(1).correlate(None).scalar_subquery()
+    # By id, so that the index on a project's runs finds the week.
+    recent = (runs.c.project == sa.bindparam("project"), runs.c.id >= first)
+    last = sa.select(sa.func.max(runs.c.id).label("id"), sa.func.count().over().label("total")).where(*recent)
+    newest = last.group_by(runs.c.thread_id).order_by(sa.desc("id")).limit(sa.bindparam("most")).subquery()
+    query = sa.select(
+        *runs.c["agent", "status", "summary"], *threads.c["id", "title", "reason"], newest.c.total
+    )
+    return query.join_from(newest, runs, runs.c.id == newest.c.id).join(threads).order_by(runs.c.id.desc())

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
+from functools import lru_cache
 from typing import NamedTuple
 
 from shiftboss.backlog import claims, queue
@@ -85,18 +86,23 @@ def is_outdated(plan: Document) -> bool:
     return (plan.get("outdated") or "no").lower() not in ("no", "false", "0")
 
 
+@lru_cache(maxsize=8)
+def _by_name(paths: tuple[str, ...]) -> tuple[dict[str, str], dict[str, list[str]]]:
+    whole, undated = {folded(path): path for path in paths if is_ticket(path)}, dict[str, list[str]]()
+    for name, path in whole.items():
+        undated.setdefault(_DATED.sub("", name, 1), []).append(path)
+    return whole, undated
+
+
 class Names:
     """Finds tickets by file name, with or without folder, date and extension."""
 
     def __init__(self, paths: Iterable[str]) -> None:
-        self._whole = {folded(path): path for path in paths if is_ticket(path)}
-        self._undated: dict[str, list[str]] = {}
-        for name, path in self._whole.items():
-            self._undated.setdefault(_DATED.sub("", name, 1), []).append(path)
+        self._whole, self._undated = _by_name(tuple(paths))
 
     def matching(self, name: str) -> list[str]:
         wanted = folded(name)
-        return [self._whole[wanted]] if wanted in self._whole else self._undated.get(wanted, [])
+        return [self._whole[wanted]] if wanted in self._whole else list(self._undated.get(wanted, ()))
 
     def one(self, name: str) -> str:
         """What a person typed: any part of the name will do, if it fits one ticket only."""

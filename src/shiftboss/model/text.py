@@ -20,6 +20,8 @@ def visible(text: str) -> str:
 
 def plain(text: str) -> str:
     """Like `visible`, for prose and logs, where colours and carriage returns are only noise."""
+    if text.isprintable():
+        return text
     return visible(_COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
 
 

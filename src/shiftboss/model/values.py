@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -32,6 +32,13 @@ class Value(BaseModel):
         extra="forbid",
         defer_build=True,
     )
+
+    @classmethod
+    def model_validate(cls, obj: Any, **options: Any) -> Self:
+        # Each camelCase name is tried first, and a database's row is slow to say that it has no such attribute.
+        if hasattr(obj, "_mapping"):
+            return super().model_validate(obj._asdict(), extra="ignore", **options)
+        return super().model_validate(obj, **options)
 
 
 def new_uid() -> str:

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -37,10 +38,12 @@ class Tx:
         return self.connection.scalar(query)
 
     def get(self, table: sa.Table, row_id: int) -> Row:
-        return self.connection.execute(table.select().where(table.c.id == row_id)).one()
+        return self.connection.execute(_lookup(table, ("id",)), {"id": row_id}).one()
 
     def find(self, table: sa.Table, /, **equal: Any) -> Row | None:
-        return self.first(table.select().filter_by(**equal).limit(1))
+        given = {name: value for name, value in equal.items() if value is not None}
+        query = _lookup(table, tuple(given), tuple(name for name in equal if name not in given))
+        return self.connection.execute(query, given).first()
 
     def change(self, statement: sa.Update | sa.Delete) -> int:
         """Returns how many rows it touched, which makes it a compare-and-set."""
@@ -60,6 +63,13 @@ class Tx:
         about = {"thread_id": thread.id, "agent": thread.agent, "project": thread.project} if thread else {}
         about |= {name: fields.pop(name) for name in ("agent", "project", "run_id") if name in fields}
         self.insert(feed, at=self.now, kind=kind, headline=headline, data=fields, **about)
+
+
+@cache
+def _lookup(table: sa.Table, given: tuple[str, ...], null: tuple[str, ...] = ()) -> sa.Executable:
+    """Building a statement costs more than running it."""
+    equal = {name: sa.bindparam(name) for name in given} | dict.fromkeys(null)
+    return table.select().filter_by(**equal).limit(1)
 
 
 class Store:

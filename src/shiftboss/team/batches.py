@@ -18,7 +18,6 @@ from shiftboss.model.errors import InvalidInput, UnknownTarget
 from shiftboss.model.text import count, first_line
 from shiftboss.model.values import Text, Value, explain
 from shiftboss.store.database import Row, Tx
-from shiftboss.store.tables.backlog import tickets as indexed
 from shiftboss.team.fields import Key, Line
 from shiftboss.team.proposing import tell_proposer
 
@@ -99,8 +98,7 @@ def open_titles(fleet: Fleet, project: Project) -> list[str]:
     """Of tickets that are not delivered yet, the most urgent first."""
     index = index_of(fleet, branch_of(fleet, project))
     with fleet.store.read() as tx:
-        rows = index.rows(tx, "path", "title", "priority", where=[indexed.c.delivered.is_(None)])
-    ordered = sorted(rows, key=lambda row: (-row.priority, row.path))[:_MOST_TITLES]
+        ordered = index.most_urgent(tx, _MOST_TITLES)
     return [f"{tickets.stem(row.path)}: {first_line(row.title)}" for row in ordered]
 
 

@@ -22,6 +22,14 @@ from shiftboss.store.tables import backlog as tables
 
 _FOLDERS = (*claims.FOLDERS, CONFLICTS)
 _CHUNK = 500
+_OWN = tables.tickets.c.backlog_id == sa.bindparam("backlog")
+_SIZE = sa.select(sa.func.count()).where(_OWN)
+_MOST_URGENT = (
+    sa.select(*tables.tickets.c["path", "title"])
+    .where(_OWN, tables.tickets.c.delivered.is_(None))
+    .order_by(tables.tickets.c.priority.desc(), tables.tickets.c.path)
+    .limit(sa.bindparam("limit"))
+)
 
 
 class Index(NamedTuple):
@@ -34,6 +42,13 @@ class Index(NamedTuple):
     def rows(self, tx: Tx, *columns: str, where: Sequence[sa.ColumnElement[bool]] = ()) -> Sequence[Row]:
         wanted = sa.select(*tables.tickets.c[columns]) if columns else tables.tickets.select()
         return tx.all(wanted.where(tables.tickets.c.backlog_id == self.id, *where))
+
+    def size(self, tx: Tx) -> int:
+        return int(tx.connection.scalar(_SIZE, {"backlog": self.id}) or 0)
+
+    def most_urgent(self, tx: Tx, limit: int) -> Sequence[Row]:
+        """The paths and titles of tickets that are not delivered yet."""
+        return tx.connection.execute(_MOST_URGENT, {"backlog": self.id, "limit": limit}).all()
 
     def live_claim(self, path: str, now: float) -> Claim | None:
         claim = self.claims.get(path)

@@ -4,7 +4,7 @@ from starlette.responses import RedirectResponse, Response
 
 from shiftboss.web.page import Data, Nav, View, Visit, page
 
-_MOST_LISTED = 200
+_MOST_LISTED = 100
 _SECTIONS = {
     "Needs you": ("stuck", "unreadable"),
     "In review": ("in_review",),
