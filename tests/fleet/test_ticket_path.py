@@ -275,3 +275,17 @@ def test_we_add_little_to_a_one_line_ticket(world):
     world.settle()
     (call,) = world.calls()
     assert len((call["instructions"] + call["prompt"]).encode()) < 2_500
+
+
+def test_locks_that_a_killed_git_left_keep_no_work_back(world):
+    locks = "touch .git/index.lock .git/packed-refs.lock .git/$(git symbolic-ref HEAD).lock"
+    world.script({"steps": [*edit()["steps"], {"shell": locks}], "repeat": True})
+    world.do()
+    world.settle()
+    [ref] = world.home.mirror("site").glob("refs/shiftboss/threads/*")
+    ref.with_suffix(".lock").touch()
+    world.call("gates.revise", gate="g1", text="Again")
+    world.settle()
+
+    assert [run["status"] for run in world.runs()] == ["succeeded", "succeeded"]
+    assert [gate["id"] for gate in world.gates()] == ["g2"]

@@ -41,6 +41,7 @@ class Git:
             return None
 
     def raw(self, *args: str, stdin: bytes = b"", timeout: float = 600, prefix: Sequence[str] = ()) -> bytes:
+        verb = next((arg for arg in args if not arg.startswith("-") and "=" not in arg), args[0])
         settings = [part for setting in _NO_SIDE_EFFECTS for part in ("-c", setting)]
         inherited = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
         try:
@@ -60,9 +61,9 @@ class Git:
                 output, errors = process.communicate(stdin, timeout)
             except subprocess.TimeoutExpired:
                 os.killpg(process.pid, signal.SIGKILL)
-                raise GitError(f"git {args[0]} took more than {timeout:.0f} s in {self.directory}") from None
+                raise GitError(f"git {verb} took more than {timeout:.0f} s in {self.directory}") from None
         if process.returncode:
-            raise GitError(f"git {args[0]} failed: {clip(errors.decode(errors='replace').strip(), 1000)}")
+            raise GitError(f"git {verb} failed: {clip(errors.decode(errors='replace').strip(), 1000)}")
         return output
 
     def resolve(self, revision: str) -> str | None:

@@ -31,7 +31,7 @@ git add --all --ignore-errors
 """
 # A history that ever had a copied file becomes one commit without it.
 _COMMIT = f"""
-rm -f .git/index.lock .git/HEAD.lock .git/config.lock
+rm -f .git/*.lock .git/refs/heads/*.lock .git/refs/heads/*/*.lock
 {_STAGE}
 if [ -n "$COPIES" ] &&
   [ -n "$(git --literal-pathspecs rev-list --full-history "$BASE..HEAD" -- $COPIES)" ]; then
@@ -93,6 +93,8 @@ def _take(
             )
     script = f"({_TAKE_SNAPSHOT if snapshot else _COMMIT}) </dev/null >&2 && exec git upload-pack ."
     variables = [f"{name}={value}" for name, value in policy.env.items()]
+    # Only this thread's export writes the ref, so a lock on it was left by one that was killed.
+    (mirror.path / f"{ref}.lock").unlink(missing_ok=True)
     mirror.git.raw(
         *("-c", "transfer.fsckObjects=true", "-c", "fetch.unpackLimit=1"),
         *("fetch", "--quiet", "--no-tags", "--no-write-fetch-head"),
