@@ -270,6 +270,17 @@ def test_the_proposed_python_commands_work_confined(world, registry, manager):
     assert (only_gate(world)["gate"]["check"]["note"] is None) == (manager == "uv")
 
 
+def test_npm_looks_for_no_update_because_codex_would_end_the_command_for_it(world, codex):
+    put_on_path("npm")
+    commit(world.repo, {"package.json": json.dumps({"scripts": {"test": "sleep 2 && echo tested >&2"}})})
+    world.project()
+    codex.script(codex.shell("npm test --silent"), codex.result())
+    world.do()
+    world.settle()
+
+    assert outputs(world)[0].strip() == "tested"
+
+
 def test_a_real_clis_shell_builds_offline_from_what_set_up_fetched(world, real, registry):
     put_on_path("cargo")
     registries.crate(registry, "answer", "pub const IT: usize = 42;")

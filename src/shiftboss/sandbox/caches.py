@@ -64,4 +64,9 @@ def cache_variables(cache: Path, checkout: Path) -> dict[str, str]:
         # Hard links would let one checkout's edits change the cache, and with it every other checkout.
         "UV_LINK_MODE": "copy",
         "POETRY_VIRTUALENVS_IN_PROJECT": "true",
+        # Codex ends a whole command that tries a blocked host, as these would in passing, even offline.
+        "npm_config_update_notifier": "false",
+        "pnpm_config_update_notifier": "false",
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        "YARN_ENABLE_TELEMETRY": "0",
     }
