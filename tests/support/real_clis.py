@@ -123,7 +123,7 @@ stream_max_retries = 0
         (self.home / self.credential_file).write_text(json.dumps(made_up_chatgpt_auth()))
 
     def shell(self, command):
-        return {"shell": command, "args": {"yield_time_ms": 30_000}}
+        return {"shell": command, "args": {"yield_time_ms": 30_000}, "wait": True}
 
     def mcp(self, tool, **arguments):
         return {"mcp": ["shiftboss", tool, arguments]}
