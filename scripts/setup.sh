@@ -9,9 +9,13 @@ has() { command -v "$1" >/dev/null 2>&1; }
 install_packages() {
   local sudo=
   [ "$(id -u)" = 0 ] || sudo=sudo
+  if [ -n "$sudo" ] && ! has sudo && ! has brew; then
+    say "These are missing, and there is no sudo. Have root install them, then run this again: $*"
+    return 1
+  fi
   say "Installing with the system's package manager: $*"
   if has apt-get; then
-    $sudo apt-get update -qq && $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@"
+    $sudo apt-get update -qq && $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
   elif has dnf; then $sudo dnf install -y "$@"
   elif has pacman; then $sudo pacman -S --needed --noconfirm "$@"
   elif has zypper; then $sudo zypper install -y "$@"
@@ -51,6 +55,7 @@ find_uv() {
   if ! python3 -m pip --version >/dev/null 2>&1 ||
     ! PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --target "$root/.tools" uv >&2; then
     need curl:curl
+    ! has apt-get || need_debian ca-certificates
     curl -LsSf https://astral.sh/uv/install.sh | env UV_UNMANAGED_INSTALL="$root/.tools/bin" sh >&2
   fi
 }
