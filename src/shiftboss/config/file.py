@@ -25,7 +25,7 @@ def parse(text: str, home: Home | None = None, *, strict: bool = True) -> Config
     except ValidationError as error:
         raise InvalidInput(f"fleet.toml: {explain(error)}") from None
     except ValueError as error:
-        raise InvalidInput(f"fleet.toml is not valid TOML: {error}") from None
+        raise InvalidInput(f"fleet.toml: not valid TOML: {error}") from None
 
 
 class ConfigFile:
