@@ -19,6 +19,8 @@ AS_TYPED = {
     "colon": CLEAN.replace("Priority ", "Priority: "),
     "remark": CLEAN.replace("Priority 8", "Priority 8 (this week)"),
     "bold": CLEAN.replace("## Priority 8", "**Priority 8**"),
+    "colours": "".join(f"\x1b[1;32m{line}\x1b[0m\n" for line in CLEAN.splitlines()),
+    "coloured bullets": CLEAN.replace("- ", "\x1b[33m-\x1b[m "),
     "stars": CLEAN.replace("- ", "* "),
     "numbers": CLEAN.replace("- Cr", "1. Cr").replace("- [", "2) [").replace("- L", "10. L"),
     "boxes": CLEAN.replace("- ", "- [ ] ") + "- [x] Done\n  - its note\n- ~~Struck~~\n- [ ]\n",

@@ -18,11 +18,15 @@ def visible(text: str) -> str:
     return _UNSEEN.sub(lambda match: f"<U+{ord(match[0]):04X}>", text)
 
 
+def uncoloured(text: str) -> str:
+    return _COLOUR.sub("", text)
+
+
 def plain(text: str) -> str:
     """Like `visible`, for prose and logs, where colours and carriage returns are only noise."""
     if text.isprintable():
         return text
-    return visible(_COLOUR.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
+    return visible(uncoloured(text).replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def storable(text: str) -> str:
