@@ -11,6 +11,7 @@ from shiftboss.model.clock import DAY, HOUR, MINUTE
 
 # In `on`: the project's queue, whose tickets are threads of their own.
 QUEUE = "queue"
+_ANY_DAY = datetime(2024, 1, 1, tzinfo=UTC)
 _NICKNAMES = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -27,13 +28,19 @@ def check_cron(text: str) -> str:
     try:
         if len(expression.split()) != 5:
             raise CronSimError("it needs five fields: minute, hour, day, month, weekday")
-        next(CronSim(expression, datetime(2024, 1, 1, tzinfo=UTC)))
+        next(CronSim(expression, _ANY_DAY))
     except (CronSimError, StopIteration, TypeError) as error:
         reason = str(error).lower() if isinstance(error, CronSimError) else "no date matches it"
         raise ValueError(
             f'{text[:80]!r} is not a schedule such as "30 8 * * mon-fri" or "@daily" ({reason})'
         ) from None
     return expression
+
+
+def cron_in_words(expression: str) -> str:
+    """Such as "at 08:30 on Monday through Friday"."""
+    words = CronSim(expression, _ANY_DAY).explain()
+    return words[0].lower() + words[1:]
 
 
 def duration(seconds: float) -> str:

@@ -173,7 +173,8 @@ def test_at_a_terminal_add_shows_the_preview_and_no_writes_nothing(world):
 
     assert done.returncode == 8
     assert all(
-        text in done.stdout for text in ("scripted (scripted)", "cron 0 9 * * *", "3 runs", "+daily_runs = 3")
+        text in done.stdout
+        for text in ("scripted (scripted)", "at 09:00 every day", "3 runs", "+daily_runs = 3")
     )
     assert world.home.config.read_text() == before
 

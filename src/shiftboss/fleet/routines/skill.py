@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from shiftboss.config import front_matter
 from shiftboss.config.agent import Agent
-from shiftboss.config.triggers import QUEUE, Triggers, duration
+from shiftboss.config.triggers import QUEUE, Triggers, cron_in_words, duration
 from shiftboss.model.text import first_line
 from shiftboss.model.values import explain
 
@@ -43,7 +43,7 @@ class Routine(Triggers):
     @property
     def cadence(self) -> str:
         occasions = [
-            *([f"at cron {self.cron}"] if self.cron else []),
+            *([cron_in_words(self.cron)] if self.cron else []),
             *(f"on {name}" for name in self.on),
             *(f"after {name}" for name in self.after),
         ]
