@@ -232,3 +232,31 @@ def test_skills_are_installed_for_both_clis_and_an_edited_one_is_kept(world):
     with pytest.raises(InvalidInput, match="differs from ours"):
         act(world, "backlog.install_skills")
     assert linked.read_text() == "mine"
+
+
+@pytest.mark.parametrize("command", [("ticket", "add", "--queue"), ("do",)])
+def test_a_ticket_file_that_is_piped_in_keeps_its_title_and_fields(world, command):
+    world.project()
+    world.call("fleet.pause")
+    file = PRIOR["tickets/2026-09-01_fix-login.md"]
+    world.cli(*command, "-", input="\ufeffDeclined: rejected\r\n" + file.replace("\n", "\r\n"))
+    assert world.json("ticket", "show", "fix-login")["text"] == file
+    assert [entry["priority"] for entry in world.json("queue", "list")["entries"]] == [7]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "title", "priority", "kept"),
+    [
+        ("Priority: 8\n# Mend\n\nSoon.", {"priority": 5}, "Mend", 5, "Soon."),
+        ("# Mend\npriority: 8/10\n\nSoon.", {}, "Mend", 8, "Soon."),
+        ("---\npriority: 8\nowners:\n  - ana\n---\n# Mend", {}, "Mend", 8, "- ana"),
+        ("Waiting: for the design\n\n# Mend\n\nSoon.", {}, "Mend", 5, "Soon."),
+        ("Issue: it loops\n\n# Steps", {}, "Issue: it loops", 5, "# Steps"),
+        ("# Mend\nAfter: a click it is blank", {}, "Mend", 5, "After: a click it is blank"),
+    ],
+)
+def test_fields_are_told_from_prose_and_options_outrank_them(world, text, options, title, priority, kept):
+    world.project()
+    ticket = world.call("tickets.add", project="site", text=text, **options)["ticket"]
+    assert (ticket["title"], ticket["priority"]) == (title, priority)
+    assert kept in world.call("tickets.show", project="site", ticket=ticket["file"])["body"]

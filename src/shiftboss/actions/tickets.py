@@ -11,6 +11,7 @@ from shiftboss.actions.backlog import Where, Written, granted, open_desk, outcom
 from shiftboss.actions.registry import AGENT, OPERATOR, OUTSIDE, Caller, action
 from shiftboss.backlog import claims, queue, tickets
 from shiftboss.backlog.document import Document
+from shiftboss.backlog.drafts import Draft, read_draft
 from shiftboss.backlog.snapshot import Snapshot, encode
 from shiftboss.delivery.tickets.backlogs import today
 from shiftboss.delivery.tickets.desk import Desk
@@ -175,10 +176,11 @@ def add(fleet: Fleet, caller: Caller, params: NewTicket) -> Changed:
     if params.queue and caller.kind == AGENT:
         raise Forbidden("An agent cannot queue a ticket of its own.")
     refuse_flood(fleet, caller)
-    desk, title = open_desk(fleet, caller, params), tickets.split(params.text)[0]
+    draft = Draft(params.text) if caller.kind == AGENT else read_draft(params.text)
+    desk, title = open_desk(fleet, caller, params), draft.title
 
     def write(snapshot: Snapshot) -> str:
-        path = tickets.add(snapshot, params.text, today(fleet), _fields(snapshot, params))
+        path = tickets.add(snapshot, draft.text, today(fleet), draft.fields_with(**_fields(snapshot, params)))
         if params.queue:
             tickets.enqueue(snapshot, path)
         return path
@@ -363,7 +365,8 @@ class _Listing:
 
 def _fields(snapshot: Snapshot, params: NewTicket) -> dict[str, object]:
     after = tickets.after_field(snapshot, params.after)
-    return {"Priority": params.priority, "Topics": _topics(params.topics), "After": after}
+    priority = params.priority if "priority" in params.model_fields_set else None
+    return {"Priority": priority, "Topics": _topics(params.topics), "After": after}
 
 
 def _topics(topics: list[str]) -> str | None:

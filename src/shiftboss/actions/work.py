@@ -4,6 +4,7 @@ from pydantic import Field
 
 from shiftboss.actions.registry import OPERATOR, Caller, action
 from shiftboss.backlog import queue, tickets
+from shiftboss.backlog.drafts import read_draft
 from shiftboss.backlog.origin import BRANCH
 from shiftboss.backlog.snapshot import Snapshot
 from shiftboss.delivery.tickets.backlogs import remembered, today
@@ -22,7 +23,7 @@ class Task(Value):
     project: str | None = None
     cwd: str | None = None
     base: str | None = Field(None, pattern=r"^\S+$")
-    priority: int = Field(queue.DEFAULT_PRIORITY, ge=0, le=10)
+    priority: int | None = Field(None, ge=0, le=10)
     # Tickets that it waits on.
     after: list[str] = []
     now: bool = False
@@ -48,20 +49,22 @@ def do(fleet: Fleet, caller: Caller, params: Task) -> Queued:
     if error := fleet.config_file.error:
         raise InvalidInput(f"{error}. Correct {fleet.home.config} first.")
     known, repository = locate(fleet, params.project, params.cwd)
-    if params.base:
-        base = repository.named_base(params.base)
+    draft = read_draft(params.text)
+    if named := params.base or draft.fields.get("Base"):
+        base = repository.named_base(named)
     else:
         base = newest_base(
             fleet, repository, repository.settings(), known.branch if known else None, fresh=True
         )
     project = known or register(fleet, repository, base.commit)
-    desk, title = Desk(fleet, project, repository), tickets.split(params.text)[0]
-    fields = {"Priority": params.priority, **(_base_fields(repository, base) if params.base else {})}
+    desk, title = Desk(fleet, project, repository), draft.title
+    priority = draft.priority if params.priority is None else params.priority
+    chosen = {"Priority": params.priority, **(_base_fields(repository, base) if named else {})}
 
     def store(snapshot: Snapshot) -> str:
-        after = {"After": tickets.after_field(snapshot, params.after)}
-        path = tickets.add(snapshot, params.text, today(fleet), fields | after)
-        queue.add(snapshot, queue.Entry(queue.link_to(path, title), params.priority))
+        fields = draft.fields_with(**chosen, After=tickets.after_field(snapshot, params.after))
+        path = tickets.add(snapshot, draft.text, today(fleet), fields)
+        queue.add(snapshot, queue.Entry(queue.link_to(path, title), priority))
         return path
 
     with fleet.store.write() as tx:

@@ -8,6 +8,7 @@ from shiftboss.backlog.lines import Lines
 _FIELD = re.compile(r"\s*(?:[-*+]\s+)?[*_]{0,2}([^\W\d_][\w -]{0,30}?)[*_]{0,2}\s*[:：][*_]{0,2}\s*(.*)")
 _TITLE = re.compile(r" {0,3}#(?!#)\s*(\S.*)")
 _SECTION_OR_CODE = re.compile(r"\s*(##|```|~~~)")
+_RULE = re.compile(r"\s*(-{3,}|={3,})\s*")
 _SYNONYMS = {"depends on": "after", "depends-on": "after", "blocked by": "after", "blocked-by": "after"}
 # Only these count below the title, or in a file without one, where "Bug: it crashes" is prose.
 _KNOWN = frozenset(
@@ -46,6 +47,13 @@ class Document:
     @property
     def body(self) -> str:
         return "\n".join(self.lines.bare[self._body :]).strip("\n").rstrip()
+
+    @property
+    def preamble(self) -> str:
+        """The lines above the title that are neither fields nor rules."""
+        taken = {field.line for field in self.fields.values()}
+        above = enumerate(self.lines.bare[: self._title or 0])
+        return "\n".join(line for n, line in above if n not in taken and not _RULE.fullmatch(line)).strip()
 
     def get(self, name: str) -> str | None:
         field = self.fields.get(name.lower())
@@ -106,7 +114,7 @@ class Document:
                 self.fields.setdefault(name, Field(field[2].strip(), number))
             elif not line.strip():
                 continue
-            elif above or number == self._title or re.fullmatch(r"\s*(-{3,}|={3,})\s*", line):
+            elif above or number == self._title or _RULE.fullmatch(line):
                 pass
             elif self._title is None:
                 self._title = number
