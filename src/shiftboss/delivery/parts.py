@@ -9,7 +9,7 @@ from shiftboss.delivery import (
     restoring,
     second_opinion,
 )
-from shiftboss.delivery.forge import access, importing, merge, pulls, sensors, watch, writes
+from shiftboss.delivery.forge import access, importing, late_merges, merge, pulls, sensors, watch, writes
 from shiftboss.fleet.routines.sensors.protocol import register_sensor
 from shiftboss.fleet.seams import Parts
 
@@ -36,6 +36,7 @@ PARTS = Parts(
         authority.approve_open_gates,
         performing.perform_approved,
         watch.watch_pulls,
+        late_merges.look_for_late_merges,
         importing.import_issues,
     ],
     signal_sources=[

@@ -360,6 +360,23 @@ def test_a_pull_request_closed_unmerged_ends_its_thread_as_reopened(world, site)
     assert world.call("pulls.list", all=True)["pulls"][0]["state"] == "closed"
 
 
+@pytest.mark.parametrize("meanwhile", ["nothing", "restart", "queued again"])
+def test_a_pull_request_that_is_reopened_and_merged_closes_its_ticket(world, site, meanwhile):
+    deliver(world)
+    site.change(1, state="closed")
+    poll(world)
+    world.advance(3_600)
+    assert len(world.call("tickets.list", project="site")["tickets"]) == 1
+    if meanwhile == "restart":
+        world.restart()
+    elif meanwhile == "queued again":
+        world.call("queue.add", project="site", ticket="add-a-note")
+    site.change(1, state="open")
+    site.merge(1)
+    world.advance(600)
+    assert len(world.call("tickets.list", project="site")["tickets"]) == (meanwhile == "queued again")
+
+
 def test_a_branch_that_appears_before_the_push_is_not_moved(world, site):
     gate = gate_for(world)
     theirs = site.commit({"other.txt": "theirs"}, "shiftboss/add-a-note")

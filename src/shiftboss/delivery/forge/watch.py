@@ -8,6 +8,7 @@ from shiftboss.delivery.assessing import base_may_have_moved
 from shiftboss.delivery.destination import target_of
 from shiftboss.delivery.forge.access import repo_named
 from shiftboss.delivery.forge.finishing import propose_once
+from shiftboss.delivery.forge.late_merges import expect_late_merge
 from shiftboss.delivery.forge.pulls import OPEN_PULLS, close, is_busy, is_our_draft, is_ours, name_of, tell
 from shiftboss.delivery.forge.remarks import Remarks, quoted, read_remarks
 from shiftboss.delivery.forge.settling import NO_CI_COUNTS_AFTER, settled_ci
@@ -130,6 +131,7 @@ def _look(fleet: Fleet, repo: Repo, pull: Row, busy: bool) -> bool:
             tx.update(pulls, pull.id, foreign_head=foreign_head)
             close(tx, pull, merged=seen["merged"])
         base_may_have_moved(fleet, pull.project)
+        expect_late_merge(fleet)
         return True
     if foreign_head and _lags_behind_our_push(fleet, pull, head):
         return False

@@ -12,7 +12,8 @@ from shiftboss.fleet.threads import remember
 from shiftboss.store.database import Row
 from shiftboss.store.tables.work import runs, threads
 
-_DECLINED = {"reopened": "pull request closed"}
+PULL_CLOSED = "pull request closed"
+_DECLINED = {"reopened": PULL_CLOSED}
 
 
 def record_ending(fleet: Fleet, project: Project, thread: Row) -> None:
