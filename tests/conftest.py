@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -10,6 +12,11 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+# Read now, because each test's environment is made from scratch.
+DATABASE = os.environ.get("SHIFTBOSS_TEST_DATABASE") or "sqlite"
+if DATABASE not in ("sqlite", "postgresql"):
+    raise pytest.UsageError(f"SHIFTBOSS_TEST_DATABASE is sqlite or postgresql, not {DATABASE!r}")
+
 
 @pytest.fixture(autouse=True)
 def root(tmp_path_factory):
@@ -20,8 +27,11 @@ def root(tmp_path_factory):
 
 
 @pytest.fixture
-def world(root):
+def world(root, request):
     world = World(root)
+    either = "any_database" in request.fixturenames
+    if (request.getfixturevalue("any_database") if either else DATABASE) == "postgresql":
+        world.configure(database=request.getfixturevalue("postgres").new_database())
     yield world
     world.close()
 
@@ -54,7 +64,6 @@ def postgres():
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
-def any_database(request, world):
-    """Runs the test once on each database."""
-    if request.param == "postgresql":
-        world.configure(database=request.getfixturevalue("postgres").new_database())
+def any_database(request):
+    """Runs the test once with its world on each database."""
+    return request.param
