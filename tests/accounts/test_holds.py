@@ -284,3 +284,18 @@ def test_work_is_not_said_to_wait_for_a_spare_default_login(world, fake_claude):
     world.fleet.memory(_Probes).defaults_sorted_out = True
     world.do()
     assert [hold["kind"] for hold in waits(world)] == ["weekly_pace"]
+
+
+def test_a_cli_that_stops_answering_does_not_lift_the_hold_on_an_account_that_bills_a_key(world):
+    def claude_that(source):
+        os.environ["SHIFTBOSS_CLAUDE_BIN"] = str(stand_in(world.root / "bin", "claude", source))
+
+    status = {"loggedIn": True, "authMethod": "api_key", "apiKeySource": "/login managed key"}
+    claude_that(f"print({json.dumps(status)!r})")
+    world.configure(accounts={"scripted": None, "work": {"provider": "claude", "pacing": False}})
+    world.call("accounts.verify", account="work")
+    claude_that("raise SystemExit(1)")
+    world.do(now=True)
+    world.settle()
+    assert ([hold["kind"] for hold in waits(world)], world.runs()) == (["wrong_billing"], [])
+    assert "reports an API key" in world.call("accounts.verify", account="work")["warnings"][0]

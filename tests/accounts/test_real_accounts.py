@@ -184,3 +184,15 @@ def test_the_real_claude_finds_the_operators_mcp_servers_in_another_account(worl
     world.configure(accounts={"claude": {"home": str(home)}})
     (world.user / ".claude.json").write_text(json.dumps({"mcpServers": {"db": {"command": "no-such-db"}}}))
     assert "no-such-db" in world.cli("run", "claude", "--", "mcp", "get", "db").stdout
+
+
+def test_a_spent_codex_is_not_run_on_its_paid_credit_even_unpaced_and_never_read(world, codex):
+    world.clock.now = time.time()
+    world.configure(accounts={"codex": {"overage": None}})
+    keep_on_loopback(world, codex)
+    codex.server.usage["rate_limit"]["primary_window"]["used_percent"] = 100
+    codex.server.usage["credits"] |= {"has_credits": True, "balance": "25"}
+    codex.script(codex.result())
+    world.do(now=True)
+    world.settle()
+    assert ([hold["kind"] for hold in waits(world)], codex.model_requests()) == (["plan_limit"], [])

@@ -31,7 +31,8 @@ class RealCli:
         self.server = self.server_class()
         os.environ[f"SHIFTBOSS_{self.name.upper()}_BIN"] = _bundled(*self.binary)
         settings = {"provider": self.name, "home": str(self.home), "env": self.prepare()}
-        settings |= {"pacing": False, "start_spacing": 0}
+        # So that no run waits for a reading, or for another's start.
+        settings |= {"pacing": False, "overage": True, "start_spacing": 0}
         world.configure(accounts={"scripted": None, self.account: settings})
         self.log_in()
 

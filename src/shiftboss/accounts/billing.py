@@ -71,12 +71,12 @@ def _check(fleet: Fleet, account: Account, mark: object) -> None:
     try:
         reported = fleet.machine(account.machine).probe(billing_source, account.login)
     except Refusal:
+        # Its last answer stands. A CLI that cannot answer this cannot run either, and its run will say why.
         if account.machine:
             raise
-        # A CLI that cannot answer this cannot run either, and its run will say why.
-        reported = None
-    with fleet.store.write() as tx, adjusting(tx, account) as gauge:
-        gauge.billing = reported
+    else:
+        with fleet.store.write() as tx, adjusting(tx, account) as gauge:
+            gauge.billing = reported
     fleet.memory(_Checks).done[account.name] = mark
 
 

@@ -94,6 +94,11 @@ def has_plan(account: Account, gauge: Gauge) -> bool:
     return billing_of(account) == "subscription" and (METERS[account.provider].real or bool(gauge.levels))
 
 
+def could_cost(account: Account, gauge: Gauge) -> bool:
+    """Past its limit the provider would charge, and the operator has not agreed to that."""
+    return gauge.can_overspend and not account.overage
+
+
 def has_five_hour_windows(account: Account, gauge: Gauge) -> bool:
     """A key has no windows, and some plans have only a week."""
     listed = "five_hour" in gauge.levels or not gauge.levels or METERS[account.provider].omits_idle_window

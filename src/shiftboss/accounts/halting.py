@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from shiftboss.accounts.billing import mismatch
 from shiftboss.accounts.errands import ERRAND_AGENT
-from shiftboss.accounts.gauges import CLOCK_SKEW
+from shiftboss.accounts.gauges import CLOCK_SKEW, could_cost
 from shiftboss.accounts.holds import Quotas
 from shiftboss.accounts.pacing import RESET_MARGIN, must_stop, spent
 from shiftboss.accounts.probing import FRESH_FOR_WATCHERS, FRESH_FOR_WORK, needs_probe, probe_in_background
@@ -54,12 +54,10 @@ def watch_live_runs(fleet: Fleet) -> float | None:
             if cause := _cause(quotas, account, run, run.model):
                 causes.append((run, cause))
             due.append((gauge.open_until(tx.now) or 0) - CLOCK_SKEW)
-            could_cost = gauge.can_overspend and not account.overage
-            if METERS[account.provider].reports_in_runs or not (
-                could_cost or (account.pacing and not run.attended)
-            ):
+            costly, paced = could_cost(account, gauge), account.pacing and not run.attended
+            if METERS[account.provider].reports_in_runs or not (costly or paced):
                 continue
-            every = FRESH_FOR_WATCHERS if could_cost else FRESH_FOR_WORK
+            every = FRESH_FOR_WATCHERS if costly else FRESH_FOR_WORK
             if run.launched_at and tx.now > run.launched_at + MINUTE and needs_probe(gauge, every, tx.now):
                 probe_in_background(fleet, account, None, every)
     for run, cause in causes:
@@ -93,8 +91,8 @@ def _cause(quotas: Quotas, account: Account, run: Row, model: str | None) -> str
     if run.agent == ERRAND_AGENT or not quotas.has_plan(account):
         return None
     facts = quotas.facts(account, model)
-    could_cost = quotas.gauges[account.name].can_overspend and not account.overage
-    if could_cost and (full := spent(account.name, facts.levels, quotas.now)):
+    full = spent(account.name, facts.levels, quotas.now)
+    if full and could_cost(account, quotas.gauges[account.name]):
         return full.reason
     return None if run.attended else must_stop(facts, quotas.now)
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from shiftboss.accounts.capacity import brief_hold
 from shiftboss.accounts.errands import ERRAND_AGENT
-from shiftboss.accounts.gauges import Gauge, all_gauges, has_plan
+from shiftboss.accounts.gauges import Gauge, all_gauges, could_cost, has_plan
 from shiftboss.accounts.pacing import Facts, pace, spent
 from shiftboss.accounts.probing import FRESH_FOR_WORK, Wanted, needs_probe
 from shiftboss.accounts.recommendation import ranked
@@ -30,7 +30,7 @@ _PACING = ("weekly_pace", "reserve", "window_full", "planned_ping")
 # Other holds end in another look, not in a run.
 ENDS_IN_WORK = (*_PACING, "plan_limit", "not_due", "backoff", "rail")
 _LOOK_AHEAD = 31 * DAY
-# A provider may reset a window early, or the operator buy a larger plan.
+# A provider may reset a window early, or the operator buy a larger plan or credit.
 _LOOK_AGAIN = DAY / 2
 
 
@@ -93,13 +93,15 @@ class Quotas:
         if not self.has_plan(account):
             return None
         gauge, name = self.gauges[account.name], account.name
-        paced, could_cost = account.pacing and not attended, gauge.can_overspend and not account.overage
-        if not (paced or could_cost):
+        paced, meter = account.pacing and not attended, METERS[account.provider]
+        # Only a reading shows that such a CLI has credit, on which it would draw without a word.
+        unchecked = meter.real and not meter.reports_in_runs and not gauge.read_within(_LOOK_AGAIN, self.now)
+        if not (paced or could_cost(account, gauge) or (unchecked and not account.overage)):
             return None
         if needs_probe(gauge, FRESH_FOR_WORK, self.now):
             self.fleet.memory(Wanted).accounts.add(name)
             return brief_hold("reading_usage", f"Reading the usage of {name} first", self.now)
-        if not paced or not gauge.blind(self.now) or not METERS[account.provider].real:
+        if not paced or not gauge.blind(self.now) or not meter.real:
             return None
         if gauge.unread_runs:
             return Hold(kind="no_reading", reason=_no_reading_fix(name), until=gauge.next_probe_at)

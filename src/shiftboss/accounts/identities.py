@@ -16,7 +16,9 @@ def verify(fleet: Fleet, account: Account) -> Identity:
         if _person(gauge.identity) and _person(identity) not in (None, _person(gauge.identity)):
             # Those were someone else's readings.
             gauge.levels, gauge.read_at = {}, None
-        gauge.identity, gauge.billing, gauge.plan = identity, identity.billing, identity.plan or gauge.plan
+        gauge.identity, gauge.plan = identity, identity.plan or gauge.plan
+        if identity.logged_in is not None:
+            gauge.billing = identity.billing
         gauge.probe_failures, gauge.next_probe_at, gauge.unread_runs = 0, 0, 0
         if identity.logged_in:
             clear(tx, f"account:{account.name}", "logged_out")

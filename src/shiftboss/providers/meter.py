@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from pathlib import Path
 
+from shiftboss.model.errors import Unavailable
 from shiftboss.model.runs import Billing
 from shiftboss.model.specs import Login
 from shiftboss.model.usage import Identity, Reading
@@ -35,7 +36,9 @@ class Meter(ABC):
     def identify(self, login: Login) -> Identity: ...
 
     def billing_source(self, login: Login) -> Billing | None:
-        return self.identify(login).billing
+        if (identity := self.identify(login)).logged_in is None:
+            raise Unavailable("The CLI did not say who is logged in")
+        return identity.billing
 
     def share_settings(self, home: Path, usual: Path) -> None:
         """For the operator's own use of the CLI: bring along the settings that no link can share."""
