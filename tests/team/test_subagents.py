@@ -105,6 +105,40 @@ def test_a_kept_child_loses_what_its_parent_has_lost(world):
     assert "No such file" in second or "not permitted" in second
 
 
+def park_with_a_waiting_child(world, task):
+    """The parent's run has ended, and a pause holds the child."""
+    world.configure(max_runs=1)
+    world.script(parent(tool("subagents_start", task="The child's job"), BLOCK), task, {"when": "is done"})
+    world.do()
+    world.settle(until=world.blocked)
+    world.call("fleet.pause")
+    world.release()
+    world.settle()
+
+
+def test_a_waiting_child_loses_what_the_operator_takes_from_its_parked_parent(world):
+    (shelf := world.root / "shelf").mkdir()
+    (shelf / "book").write_text("On the shelf")
+    world.configure(projects={"site": {"readable": [str(shelf)]}})
+    park_with_a_waiting_child(world, {"when": "child's job", "steps": [{"shell": f"cat '{shelf}/book'"}]})
+    world.configure(projects={"site": {"readable": None}})
+    world.call("fleet.resume")
+    world.settle()
+
+    said = str(world.call("runs.logs", run="r2")["events"])
+    assert "No such file" in said or "not permitted" in said
+
+
+def test_a_parked_parent_can_be_dismissed_and_its_child_never_runs(world):
+    park_with_a_waiting_child(world, CHILD)
+    world.call("threads.dismiss", thread="t1")
+    world.settle()
+    world.call("fleet.resume")
+    world.settle()
+
+    assert (len(world.runs()), [child["status"] for child in subagents(world)]) == (1, ["ended"])
+
+
 def test_a_read_only_parent_has_read_only_children(world):
     world.configure(agents={"reader": {"role": "assistant", "project": "site", "delegate": True}})
     world.script({"when": "Look", "steps": [START]}, CHILD | {"steps": [{"shell": "echo x > child.txt"}]})

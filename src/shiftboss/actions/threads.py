@@ -10,6 +10,7 @@ from shiftboss.model.values import GateId, RunId, Text, ThreadId, Value
 from shiftboss.store.database import Tx
 from shiftboss.store.tables.proposals import proposals
 from shiftboss.store.tables.work import runs, wakes
+from shiftboss.team.subagents import is_parked
 
 
 class OneThread(Value):
@@ -62,7 +63,7 @@ def dismiss(fleet: Fleet, caller: Caller, params: OneThread) -> ThreadView:
         thread = thread_by_id(tx, params.thread)
         if run := live_run(tx, thread.id):
             raise InvalidInput(f"t{thread.id} is running. Stop it first: shiftboss stop r{run.id}")
-        if thread.state == "stuck" or tx.find(wakes, thread_id=thread.id):
+        if thread.state == "stuck" or tx.find(wakes, thread_id=thread.id) or is_parked(tx, thread):
             finish(tx, thread, "dismissed")
             tx.record("thread.dismissed", f"Dismissed: {thread.title}", thread)
         elif thread.state == "active":

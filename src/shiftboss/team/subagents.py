@@ -7,10 +7,13 @@ import sqlalchemy as sa
 from shiftboss.config.agent import Agent
 from shiftboss.config.fleet import Config
 from shiftboss.fleet.core import Fleet
+from shiftboss.fleet.projects import project_named
 from shiftboss.fleet.prompts import packaged, quote
 from shiftboss.fleet.routines.briefs import discard_empty_folder
 from shiftboss.fleet.seams import Brief
 from shiftboss.fleet.threads import finish, live_run, open_thread, remember, wake
+from shiftboss.fleet.workspaces import empty_workspace, project_workspace
+from shiftboss.git.mirror import thread_ref
 from shiftboss.model.clock import DAY
 from shiftboss.model.errors import Unavailable
 from shiftboss.model.results import Result
@@ -44,13 +47,15 @@ class SubagentKind:
 
     def prepare(self, fleet: Fleet, thread: Row, agent: Agent) -> Brief:
         workspace = Workspace.model_validate(thread.data["workspace"] | {"uid": thread.uid})
-        # What the parent has lost since, the child has lost too.
-        with fleet.store.read() as tx:
-            started = runs.select().filter_by(thread_id=thread.data["parent"]).where(runs.c.launched_at > 0)
-            newest = tx.first(started.order_by(runs.c.id.desc()).limit(1))
-        if newest:
-            held = _spec_of(fleet, newest).workspace
-            workspace.access, workspace.servers = held.access, held.servers
+        # What the operator has taken from the parent since, the child has lost too.
+        if source := workspace.source:
+            project, commit = project_named(fleet, source.project), source.trusted or source.commit
+            today = project_workspace(fleet, project, thread.uid, commit, source.branch)
+        else:
+            today = empty_workspace(fleet, thread.uid)
+        routines = {str(folder.resolve()) for folder in fleet.home.root.glob("routines/*")}
+        today.access.readable = [*today.access.readable, *routines.intersection(workspace.access.readable)]
+        workspace.access, workspace.servers = today.access, today.servers
         return Brief(packaged("team/subagent.md"), thread.data["task"], workspace)
 
     def conclude(self, fleet: Fleet, tx: Tx, thread: Row, run: Row, outcome: Outcome) -> None:
@@ -73,7 +78,7 @@ class SubagentKind:
 
 def inherit(fleet: Fleet, run: Row) -> RunSpec:
     """The live parent's own spec, with a source that starts from its files as they are now."""
-    spec = _spec_of(fleet, run)
+    spec = RunSpec.model_validate_json((fleet.home.run(run.uid) / "spec.json").read_bytes())
     if source := spec.workspace.source:
         account = fleet.config.accounts.get(run.account)
         if spec.read_only or not account or account.machine:
@@ -81,7 +86,7 @@ def inherit(fleet: Fleet, run: Row) -> RunSpec:
             with fleet.store.read() as tx:
                 head = tx.get(threads, run.thread_id).head or source.commit
         else:
-            ref, litter = f"refs/shiftboss/threads/{spec.workspace.uid}", PROVIDERS[run.provider].litter
+            ref, litter = thread_ref(spec.workspace.uid), PROVIDERS[run.provider].litter
             head = save_work(fleet.home, spec.workspace, ref, "Work in progress", litter=litter)
         # Set-up may have the network only on a commit that no agent wrote.
         source.trusted, source.commit = source.trusted or source.commit, head
@@ -146,10 +151,13 @@ def report(tx: Tx, child: Row, what: str, *, urgent: bool = False) -> None:
     parent, name = tx.get(threads, child.data["parent"]), f"t{child.id}"
     text = f"Your sub-agent {name} ({child.title}) {what.strip()}"
     tx.insert(notes, thread_id=parent.id, kind=REPORT, sender=name, text=text, created_at=tx.now)
-    waiting = parent.data.get("awaiting")
-    is_parked = waiting and parent.state == "active" and not live_run(tx, parent.id)
-    if is_parked and (urgent or not at_work(tx, parent.id)):
-        wake(tx, parent.id, REPORT, attended=waiting["attended"])
+    if is_parked(tx, parent) and (urgent or not at_work(tx, parent.id)):
+        wake(tx, parent.id, REPORT, attended=parent.data["awaiting"]["attended"])
+
+
+def is_parked(tx: Tx, parent: Row) -> bool:
+    """Its run has ended, and it waits for its sub-agents."""
+    return bool(parent.data.get("awaiting") and parent.state == "active" and not live_run(tx, parent.id))
 
 
 def park_parent(fleet: Fleet, tx: Tx, run: Row, outcome: Outcome) -> bool:
@@ -195,12 +203,8 @@ def mind_subagents(fleet: Fleet) -> float | None:
 def explain_parents(fleet: Fleet, tx: Tx) -> Iterator[tuple[Row, Hold]]:
     for parent_id in sorted({child.data["parent"] for child in tx.all(threads.select().where(*_UNFINISHED))}):
         parent, names = tx.get(threads, parent_id), [f"t{child.id}" for child in at_work(tx, parent_id)]
-        if names and parent.data.get("awaiting") and not live_run(tx, parent_id):
+        if names and is_parked(tx, parent):
             yield parent, Hold(kind="subagents", reason=f"Waiting for its sub-agents: {', '.join(names)}")
-
-
-def _spec_of(fleet: Fleet, run: Row) -> RunSpec:
-    return RunSpec.model_validate_json((fleet.home.run(run.uid) / "spec.json").read_bytes())
 
 
 def _reason_to_end(tx: Tx, child: Row) -> str | None:
