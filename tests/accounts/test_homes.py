@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from shiftboss.accounts.logins import login_fix
 from shiftboss.cli.account_shell import environment_as
 from shiftboss.config.account import Account
+from shiftboss.fleet.admission import start_due_wakes
 from shiftboss.model.clock import DAY, HOUR, iso
 from shiftboss.model.errors import InvalidInput, Unavailable
 from shiftboss.model.specs import Login
@@ -229,3 +231,23 @@ def test_brought_mcp_servers_follow_the_usual_home_and_leave_the_accounts_own(ro
 def test_the_fix_for_a_logged_out_account_is_one_that_works(settings, fix):
     os.environ["ANTHROPIC_API_KEY"] = "made-up"
     assert fix in login_fix(Account(name="a", **settings))
+
+
+def test_no_run_is_admitted_on_an_account_while_it_is_being_removed(world, monkeypatch):
+    world.configure(accounts={"spare": {"provider": "claude"}})
+    world.do(now=True)
+    fleet = world.fleet
+    edit, admitting = fleet.config_file.edit, threading.Thread(target=start_due_wakes, args=(fleet,))
+    world.call("fleet.pause")
+    world.settle()
+    world.call("fleet.resume")
+
+    def edit_after_an_admission():
+        admitting.start()
+        admitting.join(0.5)
+        return edit()
+
+    monkeypatch.setattr(fleet.config_file, "edit", edit_after_an_admission)
+    world.call("accounts.remove", account="scripted")
+    admitting.join()
+    assert world.runs() == []

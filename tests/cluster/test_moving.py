@@ -1,6 +1,9 @@
+from urllib.parse import urlsplit
+
 import pytest
 
 from shiftboss.cli.client import call
+from shiftboss.cluster.messages import Invitation
 from shiftboss.fleet.workspaces import check_spec
 from shiftboss.model.errors import InvalidInput, Refusal
 from shiftboss.store.tables.machines import machines
@@ -88,3 +91,22 @@ def test_a_check_does_not_wait_for_ever_on_a_machine_that_was_removed(world, inv
     world.call("machines.remove", name="far")
     with pytest.raises(Refusal, match="There is no machine far"):
         fleet.machine("far").check(check_spec(fleet, fleet.config.projects["site"], "some-check", head, head))
+
+
+def test_a_broken_fleet_toml_costs_no_worker_its_secrets(world, invited):
+    def secrets():
+        with world.fleet.store.read() as tx:
+            return [machine.token_hash for machine in tx.all(machines.select())]
+
+    before = secrets()
+    world.call("machines.list")
+    world.home.config.write_text("[broken")
+    for action in ("machines.add", "machines.remove"):
+        with pytest.raises(InvalidInput):
+            world.call(action, name="far")
+    assert secrets() == before != []
+
+
+def test_machines_whose_long_names_begin_alike_get_a_database_role_each(world, invited):
+    codes = [world.call("machines.add", name="m" * 60 + end)["joinCode"] for end in "12"]
+    assert len({urlsplit(Invitation.from_code(code).database).username for code in codes}) == 2

@@ -67,12 +67,12 @@ def remove(fleet: Fleet, account: Account, *, purge: bool) -> None:
         raise InvalidInput(f"Take {name} out of `accounts` of {', '.join(users)} first.")
     if purge and not is_managed(fleet.home, account):
         raise InvalidInput(f"Shiftboss did not make the home of {name}, and will not delete it.")
-    with fleet.store.read() as tx:
+    # One transaction, so that no run is admitted between the look and the removal.
+    with fleet.store.write() as tx:
         if run := tx.find(runs, account=name, status="running"):
             raise Unavailable(f"r{run.id} is using {name}. Let it finish, or: shiftboss stop r{run.id}")
-    with fleet.config_file.edit() as document:
-        del document["accounts"][name]
-    with fleet.store.write() as tx:
+        with fleet.config_file.edit() as document:
+            del document["accounts"][name]
         tx.change(gauges.delete().where(gauges.c.account == name))
         tx.change(obstacles.delete().where(obstacles.c.subject == f"account:{name}"))
         tx.record("account.removed", f"Removed the account {name}", account=name)

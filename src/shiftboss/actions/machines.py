@@ -82,9 +82,9 @@ def add(fleet: Fleet, caller: Caller, params: NewMachine) -> Invited:
         raise InvalidInput(
             'First say in fleet.toml where workers find this machine: [cluster] url = "https://HOST:4781"'
         )
-    with fleet.store.write() as tx:
+    # Together, or a fleet.toml that cannot be written would cost the old code and give no new one.
+    with fleet.store.write() as tx, fleet.config_file.edit() as document:
         invitation = invite(fleet, tx, params.name, url)
-    with fleet.config_file.edit() as document:
         section(document["cluster"], "machines", params.name).update(
             {"labels": params.labels} if params.labels else {}
         )
@@ -97,7 +97,7 @@ def remove(fleet: Fleet, caller: Caller, params: OneMachine) -> OneMachine:
     """Revoke a worker's token and database role."""
     if params.name not in fleet.config.cluster.machines:
         raise UnknownTarget(f"There is no machine {params.name!r}.")
-    with fleet.store.write() as tx:
+    with fleet.store.write() as tx, fleet.config_file.edit() as document:
         if run := tx.find(runs, machine=params.name, status="running"):
             raise InvalidInput(
                 f"r{run.id} is live there. Wait for it, or run: shiftboss move t{run.thread_id}"
@@ -105,7 +105,6 @@ def remove(fleet: Fleet, caller: Caller, params: OneMachine) -> OneMachine:
         if tx.change(machines.delete().where(machines.c.name == params.name)):
             queue.revoke_queue(tx, params.name)
         tx.record("machine.removed", f"Removed the machine {params.name}", machine=params.name)
-    with fleet.config_file.edit() as document:
         del document["cluster"]["machines"][params.name]
     return params
 

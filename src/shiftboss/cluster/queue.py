@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from shiftboss.model.errors import Unavailable
+from shiftboss.model.values import digest_of
 from shiftboss.store.database import Tx
 
 if TYPE_CHECKING:
@@ -76,7 +77,8 @@ def revoke_queue(tx: Tx, machine: str) -> None:
 
 def _role(tx: Tx, machine: str) -> str:
     # Roles belong to the whole server, and their names have at most 63 bytes.
-    return f"{(tx.connection.engine.url.database or '')[:20]}_worker_{machine}"[:63]
+    whole = f"{tx.connection.engine.url.database}_worker_{machine}"
+    return whole if len(whole.encode()) <= 63 else f"shiftboss_worker_{digest_of(whole)[:32]}"
 
 
 def _driver(tx: Tx) -> Any:

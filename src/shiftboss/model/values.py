@@ -1,5 +1,7 @@
 """The base of everything that crosses a boundary as JSON, and the field types that it uses."""
 
+import hashlib
+import json
 import re
 import secrets
 from typing import Annotated, Any, Self
@@ -44,6 +46,16 @@ class Value(BaseModel):
 def new_uid() -> str:
     """Names a folder. Row ids would be reused by a new database, and meet the old one's files."""
     return secrets.token_hex(6)
+
+
+def digest_of(value: object) -> str:
+    """Of anything that is JSON, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def secret_hash(secret: str) -> str:
+    """What is stored in place of a token."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 def row_id(letter: str, noun: str) -> tuple[Any, ...]:
