@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from shiftboss.accounts.logins import login_fix
+from shiftboss.accounts.login_advice import login_fix
 from shiftboss.cli.account_shell import environment_as
 from shiftboss.config.account import Account
 from shiftboss.fleet.admission import start_due_wakes
@@ -251,3 +251,10 @@ def test_no_run_is_admitted_on_an_account_while_it_is_being_removed(world, monke
     world.call("accounts.remove", account="scripted")
     admitting.join()
     assert world.runs() == []
+
+
+def test_the_fix_for_a_workers_login_does_not_name_the_coordinators_home():
+    os.environ["CLAUDE_CONFIG_DIR"] = "/somewhere/here"
+    assert login_fix(Account(name="a", provider="claude", machine="far")).startswith(
+        "Log in on far with: claude "
+    )

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from shiftboss.accounts.cloud_rules import Routine
+from shiftboss.accounts.cloud_rules import CloudState
 from shiftboss.cli.commands import uninstall, wake
 from shiftboss.daemon.address import running_daemon
 from shiftboss.host.wake_service import WakeService
@@ -48,7 +48,7 @@ def test_uninstall_removes_the_service_and_the_helper_and_names_a_routine_that_s
     write(helper.unit, "")
     world.configure(accounts={"cloudy": {"provider": "claude", "cloud_routine": True}})
     with world.fleet.store.write() as tx:
-        armed = Routine(trigger_id="a", armed_for=2.0**32)
+        armed = CloudState(trigger_id="a", armed_for=2.0**32)
         tx.insert(cloud_routines, account="cloudy", state=armed.model_dump())
     unit = Path(world.json("service", "install")["file"])
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from shiftboss.accounts.capacity import brief_hold
 from shiftboss.accounts.gauges import Gauge, adjusting, all_gauges
-from shiftboss.accounts.logins import credential_mark, key_fix
+from shiftboss.accounts.login_advice import key_fix
+from shiftboss.accounts.logins import credential_mark
 from shiftboss.config.account import Account
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.seams import Candidate, Judge

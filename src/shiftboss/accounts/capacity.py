@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 import sqlalchemy as sa
 
 from shiftboss.accounts.errands import ERRAND_AGENT
+from shiftboss.accounts.logins import parked_accounts
 from shiftboss.config.account import Account
 from shiftboss.config.agent import Agent
 from shiftboss.fleet.core import Fleet
@@ -15,7 +16,6 @@ from shiftboss.providers import PROVIDERS
 from shiftboss.providers.billing import billing_of
 from shiftboss.providers.usage import METERS
 from shiftboss.store.database import Row, Tx
-from shiftboss.store.tables.conditions import obstacles
 from shiftboss.store.tables.work import runs, wakes
 
 _LOOK_AGAIN_AFTER = 10
@@ -31,19 +31,13 @@ def missing_clis(fleet: Fleet) -> dict[str, str]:
 def skip_absent_defaults(fleet: Fleet, tx: Tx) -> Callable[[Agent, list[Account]], list[Account]]:
     """One default login is enough, and work should not be said to wait for the other."""
     defaults = {name for name, account in fleet.config.accounts.items() if account.implied}
-    missing, parked = defaults & set(missing_clis(fleet)), defaults and _parked(tx)
+    missing, parked = defaults & set(missing_clis(fleet)), defaults and parked_accounts(tx, in_force=True)
 
     def route(agent: Agent, accounts: list[Account]) -> list[Account]:
         installed = [account for account in accounts if account.name not in missing]
         return [a for a in installed if not (a.implied and a.name in parked)] or installed or accounts
 
     return route
-
-
-def _parked(tx: Tx) -> set[str]:
-    in_force = obstacles.c.until.is_(None) | (obstacles.c.until > tx.now)
-    rows = tx.all(sa.select(obstacles.c.subject).where(obstacles.c.kind == "logged_out", in_force))
-    return {row.subject.removeprefix("account:") for row in rows}
 
 
 def brief_hold(kind: str, reason: str, now: float) -> Hold:

@@ -1,13 +1,12 @@
 """Keep a one-shot routine in the operator's Claude account armed for the next morning's first ping."""
 
 from collections.abc import Iterator
-from datetime import datetime
 
-from shiftboss.accounts.cloud_rules import SETTLING, Routine, name_for, next_call, take_answer
+from shiftboss.accounts.cloud_rules import SETTLING, CloudState, name_for, next_call, take_answer
 from shiftboss.accounts.errands import Errand, errand_brief
 from shiftboss.accounts.gauges import Gauge, all_gauges
 from shiftboss.accounts.probing import needs_probe, probe_in_background
-from shiftboss.accounts.timetable import anchors, plan_in_force
+from shiftboss.accounts.timetable import anchors, day_and_time, plan_in_force
 from shiftboss.config.account import Account
 from shiftboss.config.agent import Agent
 from shiftboss.config.hours import working_spans
@@ -35,7 +34,7 @@ class CloudRoutine(Errand):
     def prepare(self, fleet: Fleet, thread: Row, agent: Agent) -> Brief:
         account = fleet.config.accounts[thread.account]
         with fleet.store.write() as tx:
-            routine, gauges = routine_of(tx, account.name), all_gauges(fleet.config, tx)
+            routine, gauges = cloud_state_of(tx, account.name), all_gauges(fleet.config, tx)
             call = (
                 _call_for(fleet, tx, account, routine, gauges)
                 if _is_free(gauges[account.name], tx.now)
@@ -57,7 +56,7 @@ class CloudRoutine(Errand):
             return
         answers = list(claude_triggers.answers(fleet.runner.output(run.uid)))
         with fleet.store.write() as tx:
-            before, routine = routine_of(tx, thread.account), routine_of(tx, thread.account)
+            before, routine = cloud_state_of(tx, thread.account), cloud_state_of(tx, thread.account)
             for answer in answers:
                 take_answer(routine, name_for(thread.account), answer)
             if _known(routine) == _known(before) and not (call["action"] == "list" and routine.listed):
@@ -72,11 +71,11 @@ class CloudRoutine(Errand):
 def tend_cloud_routines(fleet: Fleet) -> None:
     config, ready = fleet.config, []
     with fleet.store.read() as tx:
-        known = {row.account: Routine.model_validate(row.state) for row in tx.all(cloud_routines.select())}
+        known = {row.account: CloudState.model_validate(row.state) for row in tx.all(cloud_routines.select())}
         accounts = [a for a in config.accounts.values() if a.cloud_routine or a.name in known]
         gauges = all_gauges(config, tx) if accounts else {}
         for account in accounts:
-            if not _call_for(fleet, tx, account, known.get(account.name, Routine()), gauges):
+            if not _call_for(fleet, tx, account, known.get(account.name, CloudState()), gauges):
                 continue
             if _is_free(gauges[account.name], tx.now):
                 busy = tx.first(threads.select().where(threads.c.key == _key(account), IS_OPEN))
@@ -92,14 +91,14 @@ def tend_cloud_routines(fleet: Fleet) -> None:
             wake(tx, thread.id, "cloud_routine", not_after=gauges[account.name].open_until(tx.now))
 
 
-def routine_of(tx: Tx, account: str) -> Routine:
+def cloud_state_of(tx: Tx, account: str) -> CloudState:
     row = tx.find(cloud_routines, account=account)
-    return Routine.model_validate(row.state if row else {})
+    return CloudState.model_validate(row.state if row else {})
 
 
 def cloud_signals(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
     for row in tx.all(cloud_routines.select()):
-        routine, account = Routine.model_validate(row.state), fleet.config.accounts.get(row.account)
+        routine, account = CloudState.model_validate(row.state), fleet.config.accounts.get(row.account)
         wanted = account and account.cloud_routine and fleet.config.schedule.pings
         if not wanted and (routine.armed_for or 0) > tx.now:
             headline = "Its cloud routine is still armed. It is disabled once a window is open, or fires once"
@@ -121,7 +120,7 @@ def _is_free(gauge: Gauge, now: float) -> bool:
 
 
 def _call_for(
-    fleet: Fleet, tx: Tx, account: Account, routine: Routine, gauges: dict[str, Gauge]
+    fleet: Fleet, tx: Tx, account: Account, routine: CloudState, gauges: dict[str, Gauge]
 ) -> Call | None:
     minutes = plan_in_force(fleet, gauges).get(account.name, ()) if account.cloud_routine else ()
     coming = anchors(fleet.config, minutes, tx.now + SETTLING, tx.now + WEEK + DAY)
@@ -129,12 +128,12 @@ def _call_for(
     return next_call(routine, name_for(account.name), wanted, account.cloud_environment, tx.now)
 
 
-def _known(routine: Routine) -> object:
+def _known(routine: CloudState) -> object:
     return routine.trigger_id, routine.armed_for, routine.duplicates
 
 
 def _back_off(
-    tx: Tx, account: str, routine: Routine, answers: list[claude_triggers.Answer], run: Row
+    tx: Tx, account: str, routine: CloudState, answers: list[claude_triggers.Answer], run: Row
 ) -> None:
     status = answers[-1].status if answers else 0
     routine.error = (
@@ -147,9 +146,9 @@ def _back_off(
     )
 
 
-def _tell(fleet: Fleet, tx: Tx, account: str, before: Routine, after: Routine) -> None:
+def _tell(fleet: Fleet, tx: Tx, account: str, before: CloudState, after: CloudState) -> None:
     def record(kind: str, what: str, instant: float | None) -> None:
-        when = datetime.fromtimestamp(instant, fleet.config.zone).strftime(" %a %H:%M") if instant else ""
+        when = f" {day_and_time(fleet.config, instant)}" if instant else ""
         tx.record(f"cloud.{kind}", f"The cloud routine of {account} {what}{when}", account=account)
 
     if before.armed_for and before.armed_for < tx.now and after.armed_for != before.armed_for:
@@ -163,7 +162,7 @@ def _tell(fleet: Fleet, tx: Tx, account: str, before: Routine, after: Routine) -
         )
 
 
-def _store(tx: Tx, account: str, routine: Routine) -> None:
+def _store(tx: Tx, account: str, routine: CloudState) -> None:
     if row := tx.find(cloud_routines, account=account):
         tx.update(cloud_routines, row.id, state=routine.model_dump())
     else:

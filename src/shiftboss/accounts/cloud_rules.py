@@ -10,7 +10,7 @@ from shiftboss.providers.errands import PING_PROMPT
 SETTLING = 5 * MINUTE
 
 
-class Routine(Value):
+class CloudState(Value):
     trigger_id: str | None = None
     armed_for: float | None = None
     # Others with our name that are still enabled.
@@ -31,7 +31,7 @@ def name_for(account: str) -> str:
 
 
 def next_call(
-    routine: Routine, name: str, wanted: float | None, environment: str | None, now: float
+    routine: CloudState, name: str, wanted: float | None, environment: str | None, now: float
 ) -> Call | None:
     """`wanted` is the next morning's ping, or None when the routine is switched off."""
     armed_for = routine.armed_for
@@ -49,7 +49,7 @@ def next_call(
     )
 
 
-def take_answer(routine: Routine, name: str, answer: Answer) -> None:
+def take_answer(routine: CloudState, name: str, answer: Answer) -> None:
     target = answer.call.get("trigger_id")
     if answer.status == 404 and target:
         routine.duplicates = [each for each in routine.duplicates if each != target]

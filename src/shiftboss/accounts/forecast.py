@@ -1,9 +1,9 @@
 """When queued work should start, what holds it, and what could keep it from starting."""
 
 from collections.abc import Iterator
-from datetime import datetime
 
 from shiftboss.accounts.holds import ENDS_IN_WORK, Quotas
+from shiftboss.accounts.timetable import day_and_time
 from shiftboss.fleet.admission import verdicts
 from shiftboss.fleet.core import Fleet
 from shiftboss.host.power import power_source
@@ -36,7 +36,7 @@ def start_line(fleet: Fleet, hold: Hold | None, ahead: int, now: float) -> str:
         return f"It should start now{queue}{first}."
     if hold.kind not in ENDS_IN_WORK or not hold.until or hold.until < now + MINUTE:
         return f"It waits{queue}: {hold.reason}"
-    when = datetime.fromtimestamp(hold.until, fleet.config.zone).strftime("%a %H:%M")
+    when = day_and_time(fleet.config, hold.until)
     return f"It should start {'after' if ahead else 'at'} {when}{queue}. {hold.reason}"
 
 

@@ -1,10 +1,8 @@
 """Park an account that is logged out, and notice the next login. Only the CLI ever opens its credentials."""
 
-import os
-import shlex
 from dataclasses import dataclass, field
-from pathlib import Path
 
+from shiftboss.accounts.login_advice import login_fix
 from shiftboss.config.account import Account
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.obstacles import clear, obstruct
@@ -14,8 +12,7 @@ from shiftboss.model.files import fingerprint
 from shiftboss.model.signals import Hold
 from shiftboss.model.values import new_uid
 from shiftboss.providers import PROVIDERS
-from shiftboss.providers.billing import billing_of
-from shiftboss.providers.usage import METERS, login_status
+from shiftboss.providers.usage import login_status
 from shiftboss.store.database import Tx
 from shiftboss.store.tables.conditions import obstacles
 from shiftboss.store.tables.work import wakes
@@ -29,51 +26,6 @@ class _Probes:
     defaults_sorted_out: bool = False
     # For each parked account: when it was last probed, and its credential file's fingerprint then.
     last: dict[str, tuple[float, str]] = field(default_factory=dict)
-
-
-def login_fix(account: Account) -> str:
-    provider = PROVIDERS[account.provider]
-    if credential_variables(account):
-        return key_fix(account)
-    if has_own_login(account):
-        return f"Log in with: shiftboss account login {account.name}"
-    home = account.home or provider.environment(account.login).get(provider.home_variable)
-    prefix = f"{provider.home_variable}={shlex.quote(home)} " if home else ""
-    where = f" on {account.machine}" if account.machine else ""
-    return f"Log in{where} with: {prefix}{provider.name} {provider.login_arguments}{_exported(account)}"
-
-
-def credential_variables(account: Account) -> list[str]:
-    """Those of `pass_env` that take the place of a login. A key for another service may have any name."""
-    meter = METERS[account.provider]
-    known = [name for name in account.pass_env if name in (*meter.key_variables, *meter.token_variables)]
-    return known or (list(account.pass_env) if billing_of(account) == "api" else [])
-
-
-def key_fix(account: Account) -> str:
-    meter, restart = METERS[account.provider], "then run: shiftboss down && shiftboss up"
-    passed = credential_variables(account)
-    if set(passed) - set(meter.ignored_variables) or not meter.key_variables:
-        return f"Export a valid {' and '.join(passed) or 'key'}, {restart}"
-    instead = f" in place of {' and '.join(passed)}" if passed else ""
-    usual = meter.key_variables[0]
-    return f"Export {usual}, name it in pass_env of [accounts.{account.name}]{instead}, {restart}"
-
-
-def _exported(account: Account) -> str:
-    """The operator's own CLI may work without a login, on a variable that we hand on only when told to."""
-    meter = METERS[account.provider]
-    found = [name for name in (*meter.key_variables[:1], *meter.token_variables) if name in os.environ]
-    if not account.implied or not found:
-        return ""
-    add = f"shiftboss account add main --provider {account.provider} --default --pass-env {found[0]}"
-    return f", or use your {found[0]} with: {add}"
-
-
-def has_own_login(account: Account) -> bool:
-    """In a home of its own on this machine. The CLI's default login is not ours to change."""
-    default = (Path.home() / f".{account.provider}").resolve()
-    return not account.machine and account.home not in (None, str(default))
 
 
 def park(tx: Tx, account: Account, *, detail: str | None = None, needs_operator: bool = True) -> None:
@@ -91,6 +43,16 @@ def park(tx: Tx, account: Account, *, detail: str | None = None, needs_operator:
     )
 
 
+def parked_accounts(tx: Tx, *, in_force: bool = False) -> set[str]:
+    """`in_force` leaves out those on which a run may try again."""
+    rows = tx.all(obstacles.select().where(obstacles.c.kind == "logged_out"))
+    return {
+        row.subject.removeprefix("account:")
+        for row in rows
+        if not in_force or row.until is None or row.until > tx.now
+    }
+
+
 def parked_credentials(fleet: Fleet) -> object:
     accounts = fleet.config.accounts
     return [credential_mark(accounts[name]) for name in tuple(fleet.memory(_Probes).last) if name in accounts]
@@ -99,11 +61,11 @@ def parked_credentials(fleet: Fleet) -> object:
 def probe_logins(fleet: Fleet) -> float | None:
     probes = fleet.memory(_Probes)
     with fleet.store.read() as tx:
-        parked = {row.subject for row in tx.all(obstacles.select().where(obstacles.c.kind == "logged_out"))}
+        parked = parked_accounts(tx)
         has_work = tx.find(wakes) is not None
     if has_work and _defaults_to_sort_out(fleet):
         fleet.tasks.spawn("finding out which CLI is logged in", _sort_out_defaults, fleet)
-    accounts = [account for account in fleet.config.accounts.values() if f"account:{account.name}" in parked]
+    accounts = [account for account in fleet.config.accounts.values() if account.name in parked]
     probes.last = {
         account.name: probes.last[account.name] for account in accounts if account.name in probes.last
     }

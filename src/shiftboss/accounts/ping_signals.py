@@ -1,10 +1,9 @@
 """What `status` and `why` say about pings."""
 
 from collections.abc import Iterator
-from datetime import datetime
 
 from shiftboss.accounts.gauges import all_gauges
-from shiftboss.accounts.timetable import anchors, plan_in_force
+from shiftboss.accounts.timetable import anchors, day_and_time, plan_in_force
 from shiftboss.fleet.core import Fleet
 from shiftboss.model.clock import DAY
 from shiftboss.model.signals import Hold, Remedy, Signal
@@ -37,7 +36,7 @@ def ping_holds(fleet: Fleet, tx: Tx) -> Iterator[tuple[str, Hold]]:
 
 def ping_signals(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
     for name, at in next_pings(fleet, tx).items():
-        when = datetime.fromtimestamp(at, fleet.config.zone).strftime("%a %H:%M")
+        when = day_and_time(fleet.config, at)
         headline = f"Ping at {when}, to open a five-hour window"
         yield Signal(kind="ping", group="scheduled", subject=name, headline=headline)
         last = tx.first(pings.select().where(pings.c.account == name).order_by(pings.c.id.desc()).limit(1))

@@ -55,8 +55,11 @@ def change(fleet: Fleet, account: Account, settings: dict[str, Any]) -> None:
         _declare_defaults(fleet.config, document, {account.name, *installed, *listed})
         section(document, "accounts", account.name).update(settings)
     with fleet.store.write() as tx:
-        described = ", ".join(f"{key} = {str(value).lower()}" for key, value in settings.items())
-        tx.record("account.changed", f"{account.name}: {described}", account=account.name)
+        tx.record("account.changed", f"{account.name}: {describe_settings(settings)}", account=account.name)
+
+
+def describe_settings(settings: dict[str, Any]) -> str:
+    return ", ".join(f"{key} = {str(value).lower()}" for key, value in settings.items())
 
 
 def remove(fleet: Fleet, account: Account, *, purge: bool) -> None:

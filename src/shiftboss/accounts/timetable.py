@@ -1,6 +1,7 @@
 """The ping plan for the accounts of fleet.toml, laid over real time."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from shiftboss.accounts.capacity import missing_clis
@@ -61,3 +62,7 @@ def anchors(config: Config, minutes: Sequence[int], start: float, end: float) ->
         for index, at in enumerate(times)
         if start <= at < end
     ]
+
+
+def day_and_time(config: Config, at: float) -> str:
+    return datetime.fromtimestamp(at, config.zone).strftime("%a %H:%M")

@@ -13,7 +13,8 @@ from shiftboss.accounts.capacity import missing_clis
 from shiftboss.accounts.gauges import Gauge, all_gauges
 from shiftboss.accounts.homes import heal, is_managed, usual_home
 from shiftboss.accounts.identities import twins, verify
-from shiftboss.accounts.logins import credential_variables, has_own_login, login_fix
+from shiftboss.accounts.login_advice import credential_variables, has_own_login, login_fix
+from shiftboss.accounts.logins import parked_accounts
 from shiftboss.accounts.probing import FRESH_FOR_WORK, probe_all
 from shiftboss.accounts.recommendation import recommended
 from shiftboss.actions.registry import OPERATOR, Caller, Nothing, action
@@ -30,7 +31,6 @@ from shiftboss.model.values import Value
 from shiftboss.providers import PROVIDERS
 from shiftboss.providers.billing import billing_of, rails_of
 from shiftboss.providers.usage import METERS
-from shiftboss.store.tables.conditions import obstacles
 
 ProviderName = Literal["claude", "codex"]
 
@@ -220,8 +220,7 @@ def _best(fleet: Fleet, provider: str | None) -> Account:
 
 def _logged_out(fleet: Fleet) -> set[str]:
     with fleet.store.read() as tx:
-        parked = tx.all(obstacles.select().where(obstacles.c.kind == "logged_out"))
-    return {obstacle.subject.removeprefix("account:") for obstacle in parked}
+        return parked_accounts(tx)
 
 
 def _view(fleet: Fleet, name: str) -> AccountView:

@@ -14,6 +14,7 @@ from shiftboss.model.text import first_line, storable
 from shiftboss.model.values import GateId, Instant, Value
 from shiftboss.store.tables.team import document_versions as versions
 from shiftboss.team.authority import calling_run
+from shiftboss.team.diffs import unified_diff
 from shiftboss.team.documents.folder import check_size, revision_of
 from shiftboss.team.documents.roots import (
     VERSIONS_SHOWN,
@@ -24,7 +25,7 @@ from shiftboss.team.documents.roots import (
     roots_of,
     save,
 )
-from shiftboss.team.fields import Line, unified_diff
+from shiftboss.team.fields import Line
 from shiftboss.team.proposing import undecided
 
 MAX_RESULTS = 200

@@ -1,6 +1,5 @@
 """The door for outside agents. Whoever calls these, what they run is run as an outside agent."""
 
-import hashlib
 import json
 import re
 import threading
@@ -25,7 +24,7 @@ from shiftboss.actions.schemas import input_schema, output_schema
 from shiftboss.fleet.core import Fleet
 from shiftboss.model.envelope import PROTOCOL_VERSIONS, negotiate
 from shiftboss.model.errors import HostUnavailable, InvalidInput, Refusal, Unavailable
-from shiftboss.model.values import Value
+from shiftboss.model.values import Value, digest_of
 
 MAX_REQUEST_BYTES = 64 * 1024
 MAX_ANSWER_BYTES = 4 * 1024 * 1024
@@ -104,7 +103,7 @@ def list_safe(fleet: Fleet, caller: Caller, params: PageRequest) -> Page:
     """A page of the actions that are safe for an outside agent."""
     negotiate(params.protocols)
     safe = [each for each in all_actions().values() if not _ineligibility(fleet, each)]
-    generation = _digest([(each.name, each.description, input_schema(each.params)) for each in safe])
+    generation = digest_of([(each.name, each.description, input_schema(each.params)) for each in safe])
     start = _offset(params.cursor, generation, len(safe)) if params.cursor is not None else 0
     end = start + params.page_size
     return Page(
@@ -128,7 +127,7 @@ def describe(fleet: Fleet, caller: Caller, params: OneAction) -> Description:
         **dict(_entry(found)),
         description=found.description,
         execution_supported=True,
-        parameter_schema_version=_digest(schema)[:12],
+        parameter_schema_version=digest_of(schema)[:12],
         parameters=parameters,
         input_schema=schema,
         output_schema=output_schema(found.result),
@@ -208,7 +207,3 @@ def _offset(cursor: str, generation: str, size: int) -> int:
     if not parts or int(parts[2]) >= size:
         raise InvalidInput("That is not a cursor that `actions list` gave out.")
     return int(parts[2])
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()

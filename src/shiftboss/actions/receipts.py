@@ -1,7 +1,5 @@
 """Idempotency keys: an action that is asked for again under the same key is not done again."""
 
-import hashlib
-import json
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +7,7 @@ from typing import Any
 
 from shiftboss.fleet.core import Fleet
 from shiftboss.model.errors import InvalidInput, Refusal, Unavailable
+from shiftboss.model.values import digest_of
 from shiftboss.store.database import Row, StoreUnavailable
 from shiftboss.store.tables.notices import receipts
 
@@ -39,7 +38,7 @@ def once(
     fleet: Fleet, key: str, request: object, perform: Callable[[], dict[str, Any]]
 ) -> tuple[dict[str, Any], bool]:
     """The result, and whether it is that of an earlier call."""
-    digest = hashlib.sha256(json.dumps(request, sort_keys=True).encode()).hexdigest()
+    digest = digest_of(request)
     with fleet.memory(_InProgress).holding(key):
         with fleet.store.write(quiet=True) as tx:
             if earlier := tx.find(receipts, key=key):

@@ -6,7 +6,7 @@ from shiftboss.accounts.forecast import PASSING, outlook
 from shiftboss.accounts.gauges import all_gauges
 from shiftboss.accounts.ping_rules import Verdict
 from shiftboss.accounts.pings import OPEN_STATES, add_ping, fire, settle
-from shiftboss.accounts.roster import account_named
+from shiftboss.accounts.roster import account_named, describe_settings
 from shiftboss.accounts.timetable import pingable, weekly_plan
 from shiftboss.actions.registry import OPERATOR, OUTSIDE, Caller, Nothing, action
 from shiftboss.config.hours import DAY_MINUTES, parse_hours
@@ -129,8 +129,7 @@ def change(fleet: Fleet, caller: Caller, params: Change) -> Timetable:
             document["schedule"] = {}
         document["schedule"].update(settings)
     with fleet.store.write() as tx:
-        described = ", ".join(f"{key} = {str(value).lower()}" for key, value in settings.items())
-        tx.record("schedule.changed", f"Schedule: {described}")
+        tx.record("schedule.changed", f"Schedule: {describe_settings(settings)}")
     return show(fleet, caller, Nothing())
 
 

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from shiftboss.accounts.cloud_routine import routine_of
+from shiftboss.accounts.cloud_routine import cloud_state_of
 from shiftboss.actions.registry import OPERATOR, Caller, Nothing, action
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.environments.disk import disk_use
@@ -35,7 +35,7 @@ def belongings(fleet: Fleet, caller: Caller, params: Nothing) -> Belongings:
     )
     with fleet.store.read() as tx:
         live = tx.scalar(sa.select(sa.func.count()).where(runs.c.status == "running"))
-        armed = [name for name in accounts if (routine_of(tx, name).armed_for or 0) > tx.now]
+        armed = [name for name in accounts if (cloud_state_of(tx, name).armed_for or 0) > tx.now]
         undelivered = [
             Undelivered(thread=t.id, title=t.title, commit=t.head, mirror=str(fleet.home.mirror(t.project)))
             for t in tx.all(worked.order_by(threads.c.id))

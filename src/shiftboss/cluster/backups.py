@@ -13,9 +13,9 @@ from pathlib import Path
 
 import tomlkit
 
+from shiftboss.cluster.dockets import end_if_unknown
 from shiftboss.cluster.ownership import claim_database
 from shiftboss.cluster.relocation import open_store
-from shiftboss.cluster.remote import end_if_unknown
 from shiftboss.config.file import ConfigFile
 from shiftboss.config.fleet import Config
 from shiftboss.git.command import Git

@@ -1,11 +1,11 @@
 """What `status` and `doctor` say of the workers."""
 
-import shlex
 from collections.abc import Iterator
 
 from shiftboss import __version__
+from shiftboss.accounts.login_advice import login_fix
+from shiftboss.cluster.dockets import unanswered_checks
 from shiftboss.cluster.machines import LastWord, condition, declared_machines, not_connected
-from shiftboss.cluster.remote import unanswered_checks
 from shiftboss.config.account import Account
 from shiftboss.fleet.admission import verdicts
 from shiftboss.fleet.core import Fleet
@@ -114,7 +114,5 @@ def _examine_login(fleet: Fleet, account: Account) -> Finding:
     except Refusal as refusal:
         return Finding.of(name, str(refusal), f"See that `{provider.name}` starts there")
     if status.logged_in is False:
-        home = f"{provider.home_variable}={shlex.quote(account.home)} " if account.home else ""
-        fix = f"Log in there with: {home}{provider.name} {provider.login_arguments}"
-        return Finding.of(name, "logged out", fix)
+        return Finding.of(name, "logged out", login_fix(account))
     return Finding.of(name, f"logged in ({status.description})" if status.logged_in else "login unknown")

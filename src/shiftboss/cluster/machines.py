@@ -1,6 +1,5 @@
 """The coordinator's record of its workers: who they are, whether they are there, and what that holds up."""
 
-import hashlib
 import secrets
 from collections import Counter
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from shiftboss.config.cluster import is_loopback
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.seams import Candidate, Judge
 from shiftboss.model.signals import Hold
+from shiftboss.model.values import secret_hash
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.machines import machines
 from shiftboss.store.tables.work import runs
@@ -28,10 +28,6 @@ class LastWord(dict[str, float]):
     """When a worker last spoke of each live run."""
 
 
-def token_hash(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()
-
-
 def invite(fleet: Fleet, tx: Tx, name: str, url: str) -> Invitation:
     """Inviting a machine again replaces both its secrets."""
     queue.install(tx)
@@ -39,9 +35,9 @@ def invite(fleet: Fleet, tx: Tx, name: str, url: str) -> Invitation:
     if not database.host or is_loopback(database.host):
         database = database.set(host=sa.make_url(url).host).difference_update_query(["host"])
     if known := tx.find(machines, name=name):
-        tx.update(machines, known.id, token_hash=token_hash(token))
+        tx.update(machines, known.id, token_hash=secret_hash(token))
     else:
-        tx.insert(machines, name=name, token_hash=token_hash(token), since=tx.now)
+        tx.insert(machines, name=name, token_hash=secret_hash(token), since=tx.now)
     tx.record("machine.invited", f"Invited the machine {name}", machine=name)
     return Invitation(
         machine=name, url=url, token=token, database=database.render_as_string(hide_password=False)

@@ -1,7 +1,7 @@
 """Move a thread off its machine. Only the operator does this: silence does not prove that a run is dead."""
 
+from shiftboss.cluster.dockets import Docket
 from shiftboss.cluster.messages import Report
-from shiftboss.cluster.remote import Docket
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.threads import live_run, thread_by_id, update_thread, wake
 from shiftboss.model.errors import InvalidInput, UnknownTarget

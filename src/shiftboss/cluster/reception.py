@@ -8,14 +8,15 @@ import sqlalchemy as sa
 
 from shiftboss import __version__
 from shiftboss.cluster import parcels
-from shiftboss.cluster.machines import LastWord, set_online, token_hash
+from shiftboss.cluster.dockets import Docket
+from shiftboss.cluster.machines import LastWord, set_online
 from shiftboss.cluster.messages import UID, Assignment, Hello, Receipt, Received, Report, Welcome
-from shiftboss.cluster.remote import Docket
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import mirror_of
 from shiftboss.git.mirror import Mirror
 from shiftboss.model.errors import Forbidden, InvalidInput, ProtocolIncompatible, TimedOut, UnknownTarget
 from shiftboss.model.runs import Outcome
+from shiftboss.model.values import secret_hash
 from shiftboss.runner.process import Process
 from shiftboss.store.tables.machines import machines
 from shiftboss.store.tables.work import runs, threads
@@ -27,7 +28,7 @@ class Reception:
     def __init__(self, fleet: Fleet, token: str, version: str) -> None:
         self.fleet = fleet
         with fleet.store.read() as tx:
-            machine = tx.find(machines, token_hash=token_hash(token))
+            machine = tx.find(machines, token_hash=secret_hash(token))
         if not machine or machine.name not in fleet.config.cluster.machines:
             raise Forbidden(
                 "The coordinator does not know this worker. Run `shiftboss machine add` there, and join again."

@@ -1,23 +1,22 @@
-"""A worker, as the coordinator sees it. An assignment and its report are files, so both outlive a restart."""
+"""A worker, as the coordinator sees it."""
 
-import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
 from pydantic import TypeAdapter
 
 from shiftboss.cluster import queue
-from shiftboss.cluster.messages import Assignment, Report
+from shiftboss.cluster.dockets import Docket
+from shiftboss.cluster.messages import Assignment
 from shiftboss.fleet.checkouts import remove_checkout
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import mirror_of
 from shiftboss.git.command import GitError
 from shiftboss.git.mirror import thread_ref
 from shiftboss.model.errors import TimedOut, Unavailable
-from shiftboss.model.files import is_locked, remove_tree, write_atomically
+from shiftboss.model.files import remove_tree
 from shiftboss.model.runs import Outcome, Tally
 from shiftboss.model.specs import Login, RunSpec
 from shiftboss.model.values import new_uid
@@ -31,63 +30,6 @@ from shiftboss.store.tables.work import threads
 T = TypeVar("T")
 
 _PROBE_TIMEOUT = 90
-_ASSIGNMENT, _REPORT = "assignment.json", "report.json"
-
-
-class _Bell(threading.Condition):
-    """Rung when an assignment, some output or a report arrives."""
-
-
-class Docket:
-    """The coordinator's files for one assignment. A run's lie in its own folder, beside its transcript."""
-
-    def __init__(self, fleet: Fleet, uid: str) -> None:
-        self.folder = fleet.home.run(uid) if fleet.home.run(uid).exists() else fleet.home.job(uid)
-        self._bell = fleet.memory(_Bell)
-        self._assignment = self.folder / _ASSIGNMENT
-        self._report = self.folder / _REPORT
-        self._disowned = self.folder / "disowned"
-
-    def assignment(self) -> Assignment | None:
-        return (
-            Assignment.model_validate_json(self._assignment.read_bytes())
-            if self._assignment.exists()
-            else None
-        )
-
-    def report(self) -> Report | None:
-        return Report.model_validate_json(self._report.read_bytes()) if self._report.exists() else None
-
-    @property
-    def disowned(self) -> bool:
-        return self._disowned.exists()
-
-    def assign(self, assignment: Assignment) -> None:
-        self._write_once(self._assignment, assignment.model_dump_json())
-
-    def file(self, report: Report) -> None:
-        self._write_once(self._report, report.model_dump_json())
-
-    def disown(self, report: Report) -> None:
-        """Answer in the worker's place, unless it has answered."""
-        with self._bell:
-            if not self._report.exists():
-                self._write_once(self._disowned, "")
-                self.file(report)
-
-    def ring(self) -> None:
-        with self._bell:
-            self._bell.notify_all()
-
-    def wait_for(self, answer: Callable[[], T | None], timeout: float) -> T | None:
-        with self._bell:
-            return self._bell.wait_for(answer, timeout)
-
-    def _write_once(self, path: Path, text: str) -> None:
-        with self._bell:
-            if not path.exists():
-                write_atomically(path, text, durable=True)
-            self._bell.notify_all()
 
 
 class RemoteMachine:
@@ -183,22 +125,6 @@ class RemoteMachine:
             if thread:
                 with suppress(GitError):
                     remove_checkout(self.fleet, thread)
-
-
-def unanswered_checks(fleet: Fleet) -> Iterator[Assignment]:
-    """Those of a project itself, which someone is still waiting for."""
-    for lock in filter(is_locked, fleet.home.root.glob("jobs/scratch-*.lock")):
-        docket = Docket(fleet, lock.stem)
-        with suppress(FileNotFoundError):
-            if (assignment := docket.assignment()) and not docket.report():
-                yield assignment
-
-
-def end_if_unknown(folder: Path, reason: str) -> None:
-    """Without its assignment, a live run's worker cannot report it, and must not be sent it again."""
-    if not (folder / _ASSIGNMENT).exists():
-        report = Report(result=Outcome(status="interrupted", detail=reason).model_dump())
-        write_atomically(folder / _REPORT, report.model_dump_json(), durable=True)
 
 
 def enqueue_run(fleet: Fleet, tx: Tx, run: Row) -> None:

@@ -1,10 +1,10 @@
 """Letting a browser in: a one-time link becomes a cookie that can be revoked. Only hashes are stored."""
 
-import hashlib
 import secrets
 
 from shiftboss.fleet.core import Fleet
 from shiftboss.model.clock import DAY, MINUTE
+from shiftboss.model.values import secret_hash
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.browsers import browsers
 
@@ -18,7 +18,7 @@ def invite(tx: Tx, *, is_remote: bool) -> str:
     """The code of a new link."""
     tx.change(browsers.delete().where(browsers.c.expires_at <= tx.now))
     code = secrets.token_urlsafe(24)
-    tx.insert(browsers, secret_hash=_hash(code), is_remote=is_remote, expires_at=tx.now + LINK_LIFE)
+    tx.insert(browsers, secret_hash=secret_hash(code), is_remote=is_remote, expires_at=tx.now + LINK_LIFE)
     return code
 
 
@@ -30,7 +30,7 @@ def enter(fleet: Fleet, code: str, label: str, *, is_remote: bool) -> str | None
             return None
         cookie = secrets.token_urlsafe(32)
         times = {"entered_at": tx.now, "seen_at": tx.now, "expires_at": tx.now + COOKIE_LIFE}
-        tx.update(browsers, invited.id, secret_hash=_hash(cookie), label=label, **times)
+        tx.update(browsers, invited.id, secret_hash=secret_hash(cookie), label=label, **times)
         tx.record("browser.entered", f"{'Paired' if is_remote else 'Signed in'}: {label}")
         return cookie
 
@@ -53,9 +53,5 @@ def recognise(fleet: Fleet, cookie: str, *, is_remote: bool) -> Row | None:
 
 
 def _find(tx: Tx, secret: str, is_remote: bool) -> Row | None:
-    matching = browsers.select().filter_by(secret_hash=_hash(secret), is_remote=is_remote)
+    matching = browsers.select().filter_by(secret_hash=secret_hash(secret), is_remote=is_remote)
     return tx.first(matching.where(browsers.c.expires_at > tx.now))
-
-
-def _hash(secret: str) -> str:
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

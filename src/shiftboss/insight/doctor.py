@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from shiftboss.accounts.logins import login_fix
+from shiftboss.accounts.login_advice import login_fix
 from shiftboss.config.account import Account
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import repository_of

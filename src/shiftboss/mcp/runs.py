@@ -1,6 +1,5 @@
 """A run and its tools: the token that is its identity, and what to do when its CLI refuses to call them."""
 
-import hashlib
 import secrets
 
 import sqlalchemy as sa
@@ -13,6 +12,7 @@ from shiftboss.model.clock import DAY
 from shiftboss.model.runs import Outcome
 from shiftboss.model.specs import RunSpec, Tools
 from shiftboss.model.text import first_line
+from shiftboss.model.values import secret_hash
 from shiftboss.providers.base import MCP_SERVER
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.conditions import obstacles
@@ -32,7 +32,7 @@ def give_tools(fleet: Fleet, thread: Row, run: Row, spec: RunSpec) -> None:
         return
     token = secrets.token_urlsafe(32)
     with fleet.store.write(quiet=True) as tx:
-        tx.update(runs, run.id, token_hash=_digest(token))
+        tx.update(runs, run.id, token_hash=secret_hash(token))
     spec.tools = Tools(url=fleet.url + PATH, token=token)
 
 
@@ -40,7 +40,7 @@ def caller_with_token(fleet: Fleet, token: str) -> Caller | None:
     """A token dies with its run, and with its agent."""
     live = sa.select(*runs.c["id", "agent", "thread_id", "project"])
     with fleet.store.read() as tx:
-        run = tx.first(live.where(runs.c.status == "running", runs.c.token_hash == _digest(token)))
+        run = tx.first(live.where(runs.c.status == "running", runs.c.token_hash == secret_hash(token)))
     if not run or not (agent := fleet.config.agents.get(run.agent)):
         return None
     return Caller(
@@ -74,7 +74,3 @@ def _withheld(run: Row, shown: list[str] | None) -> dict[str, str]:
     given = (a.name for a in all_actions().values() if AGENT in a.callers and not a.unless)
     names = (f"mcp__{MCP_SERVER}__{tool_name(name)}" for name in given)
     return {name: "The CLI did not show it to the model." for name in names if name not in shown}
-
-
-def _digest(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()

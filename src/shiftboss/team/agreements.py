@@ -3,8 +3,6 @@
 They are books only. Nothing here wakes a thread.
 """
 
-import hashlib
-import json
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -15,7 +13,7 @@ from shiftboss.model.errors import InvalidInput, UnknownTarget
 from shiftboss.model.signals import Remedy, Signal
 from shiftboss.model.specs import RunSpec
 from shiftboss.model.text import first_line
-from shiftboss.model.values import Value
+from shiftboss.model.values import Value, digest_of
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.team import agreement_records as records
 from shiftboss.store.tables.team import agreements
@@ -73,7 +71,7 @@ class Request(NamedTuple):
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(json.dumps(self.sent, sort_keys=True).encode()).hexdigest()
+        return digest_of(self.sent)
 
 
 def agreement_by_id(tx: Tx, agreement_id: int, owner: str | None = None) -> Row:

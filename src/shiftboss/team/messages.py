@@ -1,7 +1,5 @@
 """Peer messages: inbox notes between agents, with limits that keep two models from talking for ever."""
 
-import hashlib
-import json
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -14,7 +12,7 @@ from shiftboss.fleet.routines.roster import agent_named
 from shiftboss.model.clock import HOUR
 from shiftboss.model.errors import Forbidden, InvalidInput, Unavailable, UnknownTarget
 from shiftboss.model.text import clip
-from shiftboss.model.values import Value
+from shiftboss.model.values import Value, digest_of
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.schema import unindexed
 from shiftboss.store.tables.work import notes
@@ -58,7 +56,7 @@ def message_by_id(tx: Tx, message_id: int, participant: str | None) -> Row:
 
 def send(fleet: Fleet, tx: Tx, run: Row, letter: Letter, key: str | None) -> Row:
     """Without a key, the same letter from the same thread counts as a retry."""
-    sender, digest = run.agent, hashlib.sha256(json.dumps(letter.model_dump()).encode()).hexdigest()
+    sender, digest = run.agent, digest_of(letter.model_dump())
     key = f"{KIND}:{sender}:" + (f"key:{key}" if key else f"t{run.thread_id}:{digest}")
     if earlier := tx.find(notes, key=key):
         if earlier.data["digest"] != digest:

@@ -10,7 +10,7 @@ from shiftboss.fleet.core import Fleet
 from shiftboss.model.errors import InvalidInput
 from shiftboss.model.values import Value
 from shiftboss.store.database import Row, Tx
-from shiftboss.team.fields import unified_diff
+from shiftboss.team.diffs import unified_diff
 from shiftboss.team.proposing import tell_proposer
 
 CLASS = "roster"
