@@ -6,10 +6,13 @@ import shlex
 import subprocess
 import sys
 import tomllib
+from itertools import takewhile
 from pathlib import Path
 
+import click
 import pytest
 
+from shiftboss.cli.main import root as shiftboss
 from shiftboss.config.file import parse
 from shiftboss.config.fleet import Config
 
@@ -44,6 +47,30 @@ def test_links_lead_somewhere_and_examples_are_toml(page):
             assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
     for example in blocks(page, "toml"):
         tomllib.loads(example)
+
+
+def unknown_in(words):
+    """The first subcommand or option of a command line that the product lacks."""
+    command = shiftboss
+    for word in takewhile(lambda word: word not in ("--", "#", "|", "&&", ">", "<"), words):
+        if option := re.match(r"\[?(--[a-z-]+)", word):
+            names = {name for each in command.params for name in (*each.opts, *each.secondary_opts)}
+            if option[1] not in names:
+                return word
+        elif isinstance(command, click.Group) and re.fullmatch(r"[a-z-]+", word):
+            command = command.get_command(click.Context(command), word)
+            if not command:
+                return word
+    return None
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_command_and_option_that_a_page_names_exists(page):
+    text, names = page.read_text(), "|".join(shiftboss.list_commands(click.Context(shiftboss)))
+    lines = re.findall(r"(?:^ *|\$ |\$\(|`)shiftboss ([^`\n)]+)", text, re.M)
+    lines += re.findall(rf"`((?:{names}) [^`=\n]+)`", text)
+    split = (re.sub(r'"[^"]*"', "TEXT", line).split() for line in lines)
+    assert [(words, word) for words in split if (word := unknown_in(words))] == []
 
 
 def test_every_page_can_be_found_from_the_readme():
