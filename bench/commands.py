@@ -26,7 +26,7 @@ answer a1 Yes; dismiss a2; note bob Hello; prompt bob Hello; beat bob; override 
 away; back; pause; resume; schedule set "mon-fri 9-17"; schedule pings off; account set scripted --reserve 30
 agent add carol --role assistant --yes; agent edit carol --model small --yes; agent remove carol --yes
 routine enable maintenance --agent {agent}; routine disable maintenance --agent {agent}
-workflow cancel {workflow}; project remove {project}; down
+workflow cancel {workflow}; project remove {project} --force; down
 """
 
 

@@ -50,7 +50,8 @@ def timed(function, /, *args, **params):
 
 
 def run_cli(*args):
-    subprocess.run([SHIFTBOSS, *args], check=True, stdout=subprocess.DEVNULL)
+    done = subprocess.run([SHIFTBOSS, *args], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 0, (args, done.stderr)
 
 
 def until_agent_starts(calls, function, /, *args, **params):
