@@ -273,12 +273,30 @@ def test_the_proposed_python_commands_work_confined(world, registry, manager):
 def test_npm_looks_for_no_update_because_codex_would_end_the_command_for_it(world, codex):
     put_on_path("npm")
     commit(world.repo, {"package.json": json.dumps({"scripts": {"test": "sleep 2 && echo tested >&2"}})})
-    world.project()
+    world.project(domains=["packages.invalid"])
     codex.script(codex.shell("npm test --silent"), codex.result())
     world.do()
     world.settle()
 
     assert outputs(world)[0].strip() == "tested"
+
+
+@pytest.mark.parametrize("domains", [[], ["packages.invalid"]])
+def test_on_codex_a_command_can_call_its_own_server_and_outlives_having_no_network(
+    world, codex, registry, domains
+):
+    world.project(domains=domains)
+    serve = "/usr/bin/python3 -m http.server 8123 -b 127.0.0.1 2>/dev/null &"
+    fetch = "curl -s --retry 20 --retry-delay 1 --retry-connrefused http://localhost:8123/README.md; kill $!"
+    codex.script(
+        codex.shell(f"{serve} {fetch}"), codex.shell(f"curl -s {registry.url}; echo $?"), codex.result()
+    )
+    world.do()
+    world.settle()
+
+    own, outside = outputs(world)
+    assert "# Site" in own and registry.paths == []
+    assert "was blocked" in outside if domains else outside.strip() == "7"
 
 
 def test_a_real_clis_shell_builds_offline_from_what_set_up_fetched(world, real, registry):

@@ -3,6 +3,7 @@
 import json
 import shlex
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any
@@ -34,6 +35,14 @@ _CARRIED_OVER_FOR_PROVIDER = (
     *("name", "base_url", "env_key", "wire_api", "query_params", "env_http_headers", "requires_openai_auth"),
     *("request_max_retries", "stream_max_retries", "stream_idle_timeout_ms"),
 )
+# Codex sends even localhost to its proxy, and kills a whole command, output and all, when that refuses a request.
+# A direct connection reaches only the sandbox's own loopback, and otherwise fails as on any machine that is offline.
+_LOCALHOST_IS_DIRECT = """unset BASH_ENV ZDOTDIR
+export no_proxy=localhost,127.0.0.1,::1
+export NO_PROXY=$no_proxy npm_config_noproxy=$no_proxy NPM_CONFIG_NOPROXY=$no_proxy
+"""
+_ALL_IS_DIRECT = r"""unset BASH_ENV ZDOTDIR $(env | sed -n 's/^\([A-Za-z_]*_[Pp][Rr][Oo][Xx][Yy]\)=.*/\1/p')
+"""
 
 
 class Codex(Provider):
@@ -47,7 +56,9 @@ class Codex(Provider):
 
     def launch(self, spec: RunSpec, policy: Policy, folder: Path) -> Launch:
         guidance = self.guidance(spec.login, policy.directory)
-        policy = policy.showing(*guidance.folders_outside(policy.directory))
+        policy = _with_shell_start(
+            policy.showing(*guidance.folders_outside(policy.directory)), folder / "shell"
+        )
         settings = self._connection(spec.login) | self._confinement(spec, policy)
         settings["developer_instructions"] = f"{spec.instructions}\n\n{guidance.text()}".strip()
         chosen = {"model": spec.model, "model_reasoning_effort": spec.effort}
@@ -155,6 +166,12 @@ class Codex(Provider):
         )
         resets_at: float | None = fullest.get("resetsAt")
         return resets_at
+
+
+def _with_shell_start(policy: Policy, folder: Path) -> Policy:
+    """Codex sets its proxy's variables after ours, so bash and zsh have to correct them as they start."""
+    write_atomically(file := folder / ".zshenv", _LOCALHOST_IS_DIRECT if policy.domains else _ALL_IS_DIRECT)
+    return replace(policy.showing(folder), env={"BASH_ENV": str(file), "ZDOTDIR": str(folder)} | policy.env)
 
 
 def _install_of(program: Path, policy: Policy) -> list[Path]:
