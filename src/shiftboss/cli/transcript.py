@@ -105,7 +105,10 @@ def follow_thread(thread: str, *, earlier_runs: Collection[str] = ()) -> Data:
             print_run(unseen[0], follow=True)
             continue
         if view["state"] == "stuck":
-            raise Refusal(f"{thread} needs you ({view['reason'].replace('_', ' ')}): {view['detail']}")
+            raise Refusal(
+                f"{thread} needs you ({view['reason'].replace('_', ' ')}): {view['detail']}\n"
+                "`shiftboss status` shows what you can do."
+            )
         if view["state"] != "active" or view["gateState"] in ("open", "performed"):
             return view
         hold = view["hold"]
