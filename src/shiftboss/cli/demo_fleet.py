@@ -51,7 +51,11 @@ class DemoFleet:
             call("work.do", project=task["project"], text=task["text"])
 
     def turns_for_anything(self) -> list[Json]:
-        return [{"result": None, "repeat": True} | each for each in self.plan["otherwise"]]
+        return [
+            {"result": None, "repeat": True} | each | {"when": when}
+            for each in self.plan["otherwise"]
+            for when in each.get("when", [""])
+        ]
 
     def _script(self) -> list[Json]:
         turns = [_turn(each) for each in (*self.plan["tasks"], *self.plan["messages"])]

@@ -55,17 +55,16 @@ def environment(root: Path) -> dict[str, str]:
 def build(root: Path, later_turns: Sequence[object]) -> Path:
     """Returns the repository."""
     repository, account = root / "greeter", root / "account"
-    for folder in (account, root / "user", root / "home"):
-        folder.mkdir(exist_ok=True)
+    account.mkdir()
     make_repository(repository, _FILES)
     (account / "script.json").write_text(json.dumps([*_SCRIPT, *later_turns]))
     home, path = (json.dumps(str(folder), ensure_ascii=False) for folder in (account, repository))
-    (root / "home" / "fleet.toml").write_text(
-        f'[accounts.scripted]\nprovider = "scripted"\nhome = {home}\nstart_spacing = 0\n\n'
-        f'[projects.greeter]\npath = {path}\ncheck = "sh test.sh"\n\n'
-        '[agents.greeter-worker]\nrole = "worker"\nproject = "greeter"\naccounts = ["scripted"]\n',
-        encoding="utf-8",
-    )
+    with (root / "home" / "fleet.toml").open("a", encoding="utf-8") as config:
+        config.write(
+            f'\n[accounts.scripted]\nprovider = "scripted"\nhome = {home}\nstart_spacing = 0\n\n'
+            f'[projects.greeter]\npath = {path}\ncheck = "sh test.sh"\n\n'
+            '[agents.greeter-worker]\nrole = "worker"\nproject = "greeter"\naccounts = ["scripted"]\n'
+        )
     return repository
 
 

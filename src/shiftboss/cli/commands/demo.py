@@ -44,9 +44,12 @@ def command(context: click.Context, dashboard: bool | None, keep: bool) -> Data:
         afterwards.callback(lambda: say(f"It is all in {root}") if keep else remove_tree(root))
         afterwards.callback(_wind_down)
         fleet = DemoFleet(root, Home.locate())
-        os.chdir(demo_world.build(root, fleet.turns_for_anything()))
+        for folder in ("user", "home"):
+            (root / folder).mkdir()
+        # First, since pages open on the first project and account.
         if dashboard := is_attended if dashboard is None else dashboard:
             fleet.build(time.time())
+        os.chdir(demo_world.build(root, fleet.turns_for_anything()))
         # Not on the usual port, which the real fleet will want.
         ensure_daemon(0)
         _walk_the_path(context, is_attended)
