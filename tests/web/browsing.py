@@ -1,12 +1,18 @@
 """A person at a real browser."""
 
+import os
+from itertools import product
 from pathlib import Path
 
 from playwright.sync_api import expect
 
 DESK = {"width": 1360, "height": 860}
 PHONE = {"width": 390, "height": 844}
+_THEMES = ("light", "dark")
 _AXE = Path(__file__).with_name("vendor") / "axe.min.js"
+SCREENSHOTS = os.environ.get("SHIFTBOSS_SCREENSHOTS")
+# axe takes minutes over thousands of rows, which are all alike.
+_THIN_OUT = """for (const row of $$(".line:nth-child(n+30), main :is(.events > li, tr):nth-child(n+12)")) row.remove()"""
 
 expect.set_options(timeout=60_000)
 
@@ -56,3 +62,23 @@ class Operator:
     def overflow(self):
         """How far the page scrolls sideways."""
         return self.page.evaluate("document.documentElement.scrollWidth - innerWidth")
+
+    def audit(self, name, within="main", also_dark=False):
+        """What is wrong with the page. With screenshots, axe sees all of it in both themes and at both widths."""
+        page, sizes, problems = self.page, {"phone": PHONE, "desk": DESK}, []
+        for label, size in sizes.items():
+            page.set_viewport_size(size)
+            if self.overflow() > 0:
+                problems.append(f"{name} scrolls sideways on a {label}")
+            for theme in _THEMES if SCREENSHOTS else ():
+                page.emulate_media(color_scheme=theme)
+                page.screenshot(path=Path(SCREENSHOTS, f"{name}-{label}-{theme}.png"))
+        page.evaluate(_THIN_OUT)
+        # Themes differ only in colours.
+        quick = [("desk", "light", None), *[("desk", "dark", ["color-contrast"])] * also_dark]
+        for label, theme, rules in product(sizes, _THEMES, [None]) if SCREENSHOTS else quick:
+            page.set_viewport_size(sizes[label])
+            page.emulate_media(color_scheme=theme)
+            found = self.violations(rules, "html" if SCREENSHOTS else within)
+            problems += [f"{name}, {theme}: {each}" for each in found]
+        return problems

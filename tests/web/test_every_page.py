@@ -1,38 +1,27 @@
 """Every page of a busy fleet, with awkward content. SHIFTBOSS_SCREENSHOTS=FOLDER also saves pictures."""
 
 import os
-from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import pytest
+from starlette.routing import compile_path
 
 from shiftboss.actions.registry import all_actions
 from shiftboss.cli.demo_fleet import DemoFleet
+from shiftboss.model.clock import HOUR
 from shiftboss.web.page import all_pages
-from tests.web.browsing import DESK, PHONE
+from tests.github.fake import job
+from tests.github.fixtures import deliver, hub, poll, site  # noqa: F401
+from tests.team.support import past_run
 
-SCREENSHOTS = os.environ.get("SHIFTBOSS_SCREENSHOTS")
 ONLY = os.environ.get("SHIFTBOSS_SCREENSHOTS_OF", "").split()
-# Themes differ only in colours. With screenshots, every rule runs in every combination.
-AUDITS = (
-    [(size, theme, None) for size in (DESK, PHONE) for theme in ("light", "dark")]
-    if SCREENSHOTS
-    else [(DESK, "light", None), (DESK, "dark", ["color-contrast"])]
-)
-MADE_OF_SHARED_PARTS = {
-    *(
-        "inbox",
-        "console",
-        "thread",
-        "ticket",
-        "pings",
-        "network",
-        "review-big",
-        "run-raw",
-        "conversation-odd",
-    ),
-    *("agent-attention", "agent-activity", "agent-runs"),
+PARTS_OF_PAGES = {
+    "/review/{gate}/files/{number:int}",
+    "/runs/{run}/steps",
+    "/agents/{name}/panel",
+    "/setup/doctor",
 }
+WITH_COLOURS_OF_THEIR_OWN = {"home", "review", "review-odd", "run-odd", "conversation", "hours", "metrics"}
 TOKEN = "Zm9vYmFy" * 30
 TABLE = "\n".join("|" + "|".join([cell] * 24) + "|" for cell in ("heading", "-", "some-value"))
 MARKUP = '<img src=x onerror="window.pwned=1"><script>window.pwned=1</script>'
@@ -43,7 +32,7 @@ ODD_FILES = (
 )
 BIG_FILE = "seq 5000 | sed 's/.*/value_& = compute(&, \"text\")  # a remark/' > big.py"
 WHAT_FORMS_SEND = """[...document.querySelectorAll("form[data-action]")].map((form) => {
-    for (const field of form.querySelectorAll("[required]")) field.value ||= field.type == "number" ? 1 : "x";
+    for (const field of form.querySelectorAll("[required]")) field.value ||= { path: "x.md" }[field.name] ?? (field.type == "number" ? 1 : "x");
     return [form.dataset.action, paramsOf(form)];
 })"""
 
@@ -62,15 +51,17 @@ def busy_fleet(world):
     demo.build(world.clock.now)
     demo.set_to_work(world.call)
     world.settle(
-        lambda: len(world.gates()) == 4 and any("sleep 600" in s["detail"] for s in world.signals("working"))
+        lambda: len(world.gates()) == 5 and any("sleep 600" in s["detail"] for s in world.signals("working"))
     )
     gates = {gate["title"]: gate for gate in world.gates()}
     odd, big = next(g for title, g in gates.items() if "img" in title), gates["Generate the values"]
     usual, [live] = gates["Retry failed webhooks with backoff"], world.signals("working")
     ticket = world.call("tickets.list", project="storefront")["tickets"][0]["file"]
+    workflow = world.call("workflows.launch", name="deep-report", project="handbook", input=TOKEN)["workflow"]
     tabs = ("attention", "activity", "notebook", "panel", "runs", "configuration")
     return {
         **{page.nav.label.lower(): page.path for page in all_pages() if page.nav},
+        "review-plan": f"/review/{next(gate['id'] for gate in gates.values() if gate['agent'] == 'manager')}",
         "review": f"/review/{usual['id']}",
         "review-odd": f"/review/{odd['id']}",
         "review-big": f"/review/{big['id']}",
@@ -84,6 +75,11 @@ def busy_fleet(world):
         "workstream": "/agents/storefront-worker?tab=work",
         **{f"agent-{tab}": f"/agents/steward?tab={tab}" for tab in tabs},
         "ticket": f"/backlog/storefront/ticket?file={quote(ticket)}",
+        "backlog": "/backlog/storefront",
+        **{f"team-{tab}": f"/team/{tab}" for tab in ("agreements", "documents", "messages", "subagents")},
+        "team-agreement": "/team/agreements/k1",
+        "team-document": "/team/document?root=decisions&path=gift-cards.md",
+        "workflow": f"/workflows/{workflow}",
         "hours": "/accounts/hours",
         "pings": "/accounts/pings",
         "network": "/feed/network",
@@ -95,38 +91,62 @@ def busy_fleet(world):
 @pytest.mark.timeout(900)
 def test_every_page_is_light_accessible_in_both_themes_and_fits_a_phone(world, operator):
     paths, problems, requests = busy_fleet(world), [], []
+    for route in {page.path for page in all_pages() if not page.nav} - PARTS_OF_PAGES:
+        pattern = compile_path(route)[0]
+        assert any(pattern.match(urlsplit(path).path) for path in paths.values()), f"{route} is not visited"
     page = operator.enter(world.call("browsers.link"))
     page.on("request", lambda request: requests.append(request.url))
     for name, path in paths.items():
         if ONLY and name not in ONLY:
             continue
         requests.clear()
-        page.set_viewport_size(DESK)
         operator.go(path)
         page.wait_for_selector(".htmx-request", state="detached")
         assert len(set(requests)) <= 10, requests
         assert all(url.startswith(operator.origin) for url in requests), requests
         if name == "review-big":
             assert page.locator(".line").count() == 5_000
-        for size, label in ((DESK, "desk"), (PHONE, "phone")):
-            page.set_viewport_size(size)
-            if operator.overflow() > 0:
-                problems.append(f"{name} scrolls sideways on a {label}")
-            for theme in ("light", "dark") if SCREENSHOTS else ():
-                page.emulate_media(color_scheme=theme)
-                picture = Path(SCREENSHOTS, f"{name}-{label}-{theme}.png")
-                page.screenshot(path=picture, full_page=name == "review-odd")
-        # axe takes minutes over 5,000 lines, which are all alike.
-        page.evaluate("document.querySelectorAll('.line:nth-child(n+40)').forEach((line) => line.remove())")
         # What surrounds `main` is the same on every page.
-        within = "html" if SCREENSHOTS or name == "home" else "main"
-        for size, theme, rules in AUDITS if SCREENSHOTS or name not in MADE_OF_SHARED_PARTS else ():
-            page.set_viewport_size(size)
-            page.emulate_media(color_scheme=theme)
-            problems += [f"{name}, {theme}: {found}" for found in operator.violations(rules, within)]
+        problems += operator.audit(
+            name, "html" if name == "home" else "main", name in WITH_COLOURS_OF_THEIR_OWN
+        )
         assert page.evaluate("window.pwned") is None
         for action, params in page.evaluate(WHAT_FORMS_SEND):
             all_actions()[action].params.model_validate(params)
     assert not problems, "\n".join(problems)
     scripts = page.eval_on_selector_all("script", "(all) => all.map((script) => script.src)")
     assert sum(len(page.request.get(url).body()) for url in scripts) <= 150_000
+
+
+def test_so_are_the_states_that_the_demo_lacks(world, postgres, operator, site):  # noqa: F811
+    world.configure(database=postgres.new_database(), agents={"ann": {"cron": "0 * * * *", "prompt": "Look"}})
+    site.jobs = lambda commit: [job(conclusion="failure" if commit == site.tip() else "success")]
+    site.open_issue(TOKEN)
+    deliver(world)
+    poll(world, 2)
+    for hours in range(1, 21):
+        past_run(world, "ann", at=world.clock.now - hours * HOUR)
+    world.call("suggestions.refresh")
+    world.call("pings.send", account="scripted")
+    world.configure(cluster={"url": "http://127.0.0.1:1"})
+    world.call("machines.add", name="far", labels=["gpu"])
+    world.home.config.write_text(world.home.config.read_text() + "\nbroken =")
+    page, problems = operator.enter(world.call("browsers.link", page="/projects")), []
+    world.settle()
+    for name, path, shown in (
+        ("github", "/projects", "CI failing"),
+        ("github-backlog", "/backlog/site", "CI passing"),
+        ("network-used", "/feed/network", "GET"),
+        ("pings-sent", "/accounts/pings", "by hand"),
+        ("advice-given", "/advice", "Run ann once a day"),
+        ("machines-silent", "/machines", "See that shiftboss worker runs on far"),
+        ("troubles", "/", "fleet.toml"),
+        ("missing", "/review/g99", "There is no gate g99. shiftboss gates lists"),
+    ):
+        page.goto(operator.origin + path)
+        operator.sees(shown)
+        problems += operator.audit(name)
+    world.call("browsers.revoke")
+    operator.sees("Sign in from your terminal")
+    problems += operator.audit("locked")
+    assert not problems, "\n".join(problems)

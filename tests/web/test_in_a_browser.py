@@ -56,6 +56,9 @@ def test_from_first_run_to_a_delivered_branch_on_a_real_daemon(world, operator):
     page.keyboard.type("Say more here")
     page.reload()
     expect(page.get_by_label("Comment on line 1")).to_have_value("Say more here")
+    page.keyboard.press("a")
+    expect(page.locator("#approve .unsent")).to_be_visible()
+    page.keyboard.press("Escape")
     page.keyboard.press("r")
     page.keyboard.type("Nearly")
     page.keyboard.press("Control+Enter")
@@ -176,6 +179,60 @@ def test_on_a_phone_gates_are_paged_and_rejected_and_a_late_decision_loses_nothi
     expect(page.get_by_label("What should change?")).to_have_value("A long note")
 
 
+def test_from_home_an_approval_is_confirmed_first_and_a_rejection_may_be_one_off(world, operator):
+    for text in ("One", "Two"):
+        world.do(text)
+        world.settle()
+    page = operator.enter(world.call("browsers.link"))
+    operator.press("Approve", page.locator(".signal", has_text="Review: One"))
+    expect(page.locator("#question")).to_contain_text("Approve g1 without opening it?")
+    page.keyboard.press("Escape")
+    operator.press("Reject", page.locator(".signal", has_text="Review: Two"))
+    page.keyboard.type("Not this time")
+    page.get_by_role("radio", name="One-off").check()
+    operator.press("Reject", page.locator("dialog[open]"))
+    operator.sees("1 thing needs you")
+    assert [gate["id"] for gate in world.gates()] == ["g1"]
+    assert not world.call("notebook.read", agent="site-worker")["lessons"]
+    operator.press("Approve")
+    page.keyboard.press("Enter")
+    operator.sees("Nothing needs you")
+
+
+def test_arrow_keys_walk_through_a_filter(world, operator):
+    world.configure(agents={name: {"role": "assistant", "on_note": "ignore"} for name in ("ann", "bob")})
+    world.call("fleet.pause", name="bob")
+    page = operator.enter(world.call("browsers.link", page="/feed"))
+    page.get_by_label("Agent", exact=True).focus()
+    page.keyboard.press("ArrowDown")
+    operator.sees("Nothing here")
+    page.keyboard.press("ArrowDown")
+    expect(page).to_have_url(re.compile("agent=bob"))
+    expect(page.get_by_label("Agent", exact=True)).to_be_focused()
+
+
+def test_a_new_task_goes_to_the_project_on_show_or_else_where_the_last_one_went(world, operator):
+    world.project()
+    git(world.root, "clone", str(world.repo), "other")
+    world.configure(projects={"other": {"path": str(world.root / "other")}})
+    world.call("fleet.pause")
+    page = operator.enter(world.call("browsers.link", page="/agents/other-worker"))
+    for path, text in (
+        ("/agents/other-worker", "One"),
+        ("/inbox", "Two"),
+        (None, "Three"),
+        ("/backlog/site", "Four"),
+    ):
+        if path:
+            operator.go(path)
+        page.keyboard.press("n")
+        page.keyboard.type(text)
+        page.keyboard.press("Control+Enter")
+        operator.is_told(f": {text}")
+    for project, titles in (("other", ["One", "Two", "Three"]), ("site", ["Four"])):
+        assert [entry["title"] for entry in world.call("queue.list", project=project)["entries"]] == titles
+
+
 def test_tickets_are_added_reordered_edited_and_hurried(world, operator):
     world.project()
     world.call("fleet.pause")
@@ -186,11 +243,12 @@ def test_tickets_are_added_reordered_edited_and_hurried(world, operator):
         operator.press("Add")
         operator.is_told(f"Added: {title}")
     operator.sees("The fleet is paused")
-    page.get_by_role("button", name="Move up").click()
+    operator.press("Move up", page.locator(".ticket", has_text="Second"))
     expect(page.locator(".ticket .title")).to_have_text(["Second", "First"])
     operator.press("Run now", page.locator(".ticket", has_text="First"))
     operator.is_told("It goes first")
     page.get_by_role("link", name="First").click()
+    expect(page.locator("main .notice")).to_contain_text("The fleet is paused")
     operator.press("Edit")
     field = page.locator("#edit-ticket textarea")
     field.fill(field.input_value() + "\nWith a joiner: a\u200bb")

@@ -57,6 +57,13 @@ def test_a_bad_address_gets_a_page_that_names_the_cause(web, path, status, messa
     assert response.status_code == status and message in words(response.text)
 
 
+@pytest.mark.parametrize(("place", "cause"), [("~/nope", "There is no folder ~/nope"), ("~", "repository")])
+def test_a_bad_repository_is_refused_where_it_was_typed(web, place, cause):
+    page = web.get("/setup", params={"place": place})
+    assert cause in re.search('<p class="problem".*', page.text)[0]
+    assert f'value="{place}"' in page.text and "2. Agent" not in text_of(page)
+
+
 def test_the_inbox_has_the_resolvers_order_and_a_form_for_each_remedy(world, web):
     stuck = {"result": {"status": "gave_up", "summary": "No idea", "report": ""}}
     world.script(edit(), stuck, {"result": {"status": "needs_answer", "summary": "Which?", "report": ""}})

@@ -57,3 +57,8 @@ def test_a_bad_choice_is_named_and_leaves_no_project_behind(world, choice, messa
     with pytest.raises(InvalidInput, match=message):
         world.call("setup.apply", place=str(world.repo), **choice)
     assert not world.fleet.config.projects
+
+
+def test_a_second_agent_of_one_role_gets_a_name_of_its_own(world):
+    added = [world.call("setup.apply", place=str(world.repo))["agent"] for _ in range(2)]
+    assert added == ["site-worker", "site-worker-2"]

@@ -4,7 +4,6 @@ from shiftboss.model.clock import HOUR
 from tests.team.support import past_run, run_of, tool
 from tests.team.test_manager import PLAN
 from tests.team.test_workflows import CHECKS, FIND, WRITE, define
-from tests.web.browsing import PHONE
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -80,9 +79,8 @@ def test_every_page_shows_agents_words_as_text_and_fits_a_phone(world, operator)
         f"/review/{plan}",
         f"/review/{roster}",
     )
-    page.set_viewport_size(PHONE)
-    for path in (*(f"/team{tab}" for tab in tabs), *others):
+    for number, path in enumerate((*(f"/team{tab}" for tab in tabs), *others)):
         operator.go(path)
         operator.sees(MARKUP)
-        assert (page.locator("main img").count(), operator.overflow()) == (0, 0), path
-        assert not operator.violations(), path
+        assert not page.locator("main img").count(), path
+        assert not operator.audit(f"team-odd-{number}"), path

@@ -1,5 +1,7 @@
 """A project and its first agent in one step, which can be seen in full before anything is written."""
 
+import os
+from collections.abc import Container
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -55,7 +57,8 @@ class Staffed(Value):
 def preview(fleet: Fleet, caller: Caller, params: Choice) -> Outlook:
     """What `setup.apply` would add to fleet.toml, and what the agent would then do."""
     project, table = _project(fleet, params.place.strip())
-    name = params.agent or f"{project[:40]}-{params.role[:23]}"
+    declared = [agent.name for agent in fleet.config.agents.values() if not agent.implied]
+    name = params.agent or _unused(f"{project[:38]}-{params.role[:21]}", declared)
     chosen = {"role": params.role, "project": project, "accounts": params.account and [params.account]}
     chosen |= params.model_dump(include={"model", "cron", "prompt"})
     settings: dict[str, Any] = {key: value for key, value in chosen.items() if value}
@@ -103,7 +106,12 @@ def _project(fleet: Fleet, place: str) -> tuple[str, dict[str, str]]:
     if looks_like_url(place):
         if known := next((p for p in fleet.config.projects.values() if p.url == place), None):
             return known.name, {}
-        return _unused(fleet, name_in_url(place)), {"url": place}
+        return _unused(name_in_url(place), fleet.config.projects), {"url": place}
+    path = Path(os.path.expanduser(place))
+    if place not in fleet.config.projects and not (path.is_absolute() and os.path.isdir(path)):
+        raise InvalidInput(
+            f"There is no folder {place[:200]}. Give its whole path, from / or ~, or a git URL."
+        )
     known, repository = locate(fleet, place, None)
     if known:
         return known.name, {}
@@ -111,12 +119,12 @@ def _project(fleet: Fleet, place: str) -> tuple[str, dict[str, str]]:
     commands = {
         key: value for key, value in suggested_commands(repository, base.commit)._asdict().items() if value
     }
-    return _unused(fleet, slug(Path(repository.path).name) or "project"), {
+    return _unused(slug(Path(repository.path).name) or "project", fleet.config.projects), {
         "path": str(repository.path),
         **commands,
     }
 
 
-def _unused(fleet: Fleet, stem: str) -> str:
+def _unused(stem: str, taken: Container[str]) -> str:
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    return next(name for name in names if name not in fleet.config.projects)
+    return next(name for name in names if name not in taken)

@@ -50,6 +50,12 @@ def round_ceiling(largest: float) -> float:
     return next(step * unit for step in (1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10, 20) if step * unit >= largest)
 
 
+def area_under(line: str) -> str:
+    """A polyline, closed along the axis."""
+    first, last = (point.partition(",")[0] for point in (line, line.rpartition(" ")[2]))
+    return f"{first},100 {line} {last},100"
+
+
 def usage_lines(readings: Sequence[tuple[float, float, float | None]], start: float, end: float) -> list[str]:
     """From (instant, percent, reset), one polyline for each window. Between windows nothing is known."""
     lines: list[list[str]] = []

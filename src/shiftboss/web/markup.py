@@ -1,5 +1,7 @@
 """Other people's words as HTML that can do nothing and fetch nothing."""
 
+import re
+
 import nh3
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -8,6 +10,8 @@ from markupsafe import Markup
 from shiftboss.model.text import first_line, plain
 
 _MAX_MARKDOWN = 60_000
+# Messages are worded for a terminal too: a command is in backticks, or ends its sentence.
+_CODE = re.compile(r"`([^`\n]+)`|(?:^|(?<=: ))(shiftboss [^\n`]{1,200}?)(?=[.,;] |\.?$)", re.MULTILINE)
 # An image becomes a link, so that no page calls an address that an agent chose.
 _MARKDOWN = MarkdownIt("commonmark", {"html": False, "breaks": True})
 _MARKDOWN.enable(["table", "strikethrough"])
@@ -41,6 +45,20 @@ def gist(text: str) -> str:
     """The first line's words, without their Markdown."""
     [line] = _MARKDOWN.parseInline(first_line(text, 200).lstrip("# "))
     return "".join(token.content for token in line.children or ())
+
+
+def with_code(message: str) -> Markup:
+    """Plain text, with its commands set apart. What is HTML already stays as it is."""
+    if isinstance(message, Markup):
+        return message
+    message, parts, done = plain(message), [], 0
+    for found in _CODE.finditer(message):
+        parts += [
+            message[done : found.start()],
+            Markup('<code class="chip">{}</code>').format(found[1] or found[2]),
+        ]
+        done = found.end()
+    return Markup().join([*parts, message[done:]])
 
 
 def _image_as_link(image: Token) -> str:

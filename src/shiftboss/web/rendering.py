@@ -34,7 +34,7 @@ class Renderer:
         filters = (
             *(clip, count, first_line, slug, markup.markdown, markup.gist, markup.web_address),
             *(dollars, formats.compact, formats.duration, formats.words, formats.href),
-            formats.checksum,
+            *(formats.checksum, markup.with_code),
             *(times.day, times.clock, times.when, times.ago, times.lasted),
         )
         self.templates.filters |= {each.__name__: each for each in filters}

@@ -2,7 +2,7 @@
 
 from shiftboss.model.clock import MINUTE, from_iso
 from shiftboss.model.usage import FIVE_HOURS, WEEK
-from shiftboss.web.charts import colours_for, usage_lines
+from shiftboss.web.charts import area_under, colours_for, usage_lines
 from shiftboss.web.page import Data, Nav, View, Visit, page
 from shiftboss.web.week import pieces
 
@@ -15,6 +15,7 @@ def accounts(visit: Visit) -> View:
         accounts=listed,
         usage={each["id"]: each for each in visit.call("usage.show", watching=True)["accounts"]},
         history={each["id"]: _history(visit, each["id"]) for each in listed},
+        area_under=area_under,
     )
 
 

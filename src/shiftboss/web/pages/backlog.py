@@ -36,7 +36,7 @@ def backlog(visit: Visit, project: str) -> View:
             title: [row for row in rows if row["state"] in states] for title, states in _SECTIONS.items()
         },
         pulls={pull["thread"]: pull for pull in pulls if pull["thread"]},
-        holds={hold["subject"]: hold for hold in visit.call("fleet.why")["holds"]},
+        holds=_holds(visit),
         search=search,
         is_cut=max(queue["total"], listed["total"]) > _MOST_LISTED,
         warnings=listed["warnings"],
@@ -46,7 +46,14 @@ def backlog(visit: Visit, project: str) -> View:
 @page("/backlog/{project}/ticket")
 def ticket(visit: Visit, project: str) -> View:
     detail = visit.call("tickets.show", project=project, ticket=visit.query.get("file"))
-    return View("backlog/ticket.html", project_name=project, detail=detail, ticket=detail["ticket"])
+    hold = _holds(visit).get(detail["ticket"]["thread"])
+    return View(
+        "backlog/ticket.html", project_name=project, detail=detail, ticket=detail["ticket"], hold=hold
+    )
+
+
+def _holds(visit: Visit) -> dict[str, Data]:
+    return {hold["subject"]: hold for hold in visit.call("fleet.why")["holds"]}
 
 
 def _rows(entries: list[Data], tickets: list[Data], search: str) -> list[Data]:

@@ -71,7 +71,7 @@ def subject(visit: Visit, name: str) -> View:
         raise UnknownTarget(f"There is no tab {tab[:80]!r}.")
     is_paused = f"agent:{name}" in visit.call("fleet.roster")["pausedSubjects"]
     shared = {"agents": agents, "agent": agent, "tab": tab, "tabs": list(_TABS), "is_paused": is_paused}
-    return View("console/agent.html", **shared, **_TABS[tab](visit, name))
+    return View("console/agent.html", project_name=agent["project"], **shared, **_TABS[tab](visit, name))
 
 
 @page("/agents/{name}/panel")

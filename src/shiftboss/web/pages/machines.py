@@ -3,6 +3,6 @@
 from shiftboss.web.page import Nav, View, Visit, page
 
 
-@page("/machines", Nav("Machines", "terminal", 290))
+@page("/machines", Nav("Machines", "machine", 290))
 def machines(visit: Visit) -> View:
     return View("machines.html", **visit.call("machines.list"))

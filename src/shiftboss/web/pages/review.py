@@ -43,6 +43,7 @@ def review(visit: Visit, gate: str) -> View:
         "review/gate.html",
         detail=detail,
         gate=detail["gate"],
+        project_name=detail["gate"]["project"],
         files=files,
         shown=shown,
         since=since,

@@ -6,8 +6,9 @@ from shiftboss.web.page import Nav, View, Visit, page
 @page("/team", Nav("Team", "team", 150, key="t"))
 def manager(visit: Visit) -> View:
     name = visit.call("team.manager")["agent"]
-    gates = [gate for gate in visit.call("gates.list")["gates"] if gate["agent"] == name]
-    return View("team/manager.html", manager=name, gates=gates)
+    said = visit.call("workstreams.timeline", agent=name)["entries"] if name else []
+    reply = next((entry for entry in reversed(said) if entry["kind"] == "reply" and entry["text"]), None)
+    return View("team/manager.html", manager=name, reply=reply)
 
 
 @page("/team/subagents")

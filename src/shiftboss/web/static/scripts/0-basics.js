@@ -37,6 +37,7 @@ for (const type of ["htmx:responseError", "htmx:sendError"]) {
   on(type, ":not([data-tail])", () => toast("That could not be loaded. Try again."));
 }
 
+document.documentElement.classList.toggle("apple", /Mac|iP/.test(navigator.platform));
 if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
 
 on("click", "[data-toggle-theme]", () => {

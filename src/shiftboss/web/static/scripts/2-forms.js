@@ -1,4 +1,4 @@
-// A form with data-action calls that action. docs/dashboard.md lists the attributes.
+// A form with data-action calls that action. docs/dashboard-pages.md lists the attributes.
 
 function paramsOf(form, submitter) {
   const params = { ...JSON.parse(form.dataset.params ?? "{}"), ...JSON.parse(submitter?.dataset.params ?? "{}") };
@@ -46,15 +46,29 @@ function showProblem(form, message) {
   form.append(make("p", { className: "problem", role: "alert" }, message));
 }
 
+function isConfirmed(question, button) {
+  const dialog = $("#question");
+  const [title, ...rest] = question.split("\n");
+  $("h2", dialog).textContent = title;
+  Object.assign($("p", dialog), { textContent: rest.join(" "), hidden: !rest.length });
+  $(".primary", dialog).textContent = button.ariaLabel ?? button.textContent;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((answer) => (dialog.onclose = () => answer(dialog.returnValue === "yes")));
+}
+
 on("submit", "form[data-action]", async (form, event) => {
   event.preventDefault();
   const settings = { ...form.dataset, ...event.submitter?.dataset };
-  if (form.ariaBusy === "true" || (settings.confirm && !confirm(settings.confirm))) return;
+  if (form.ariaBusy === "true") return;
   $(".problem", form)?.remove();
   form.ariaBusy = "true";
   let data;
   try {
-    data = await act(settings.action, paramsOf(form, event.submitter));
+    // Before asking, since the page may change under the question.
+    const params = paramsOf(form, event.submitter);
+    if (settings.confirm && !(await isConfirmed(settings.confirm, event.submitter))) return;
+    data = await act(settings.action, params);
   } catch (error) {
     return showProblem(form, error.message);
   } finally {
@@ -89,6 +103,14 @@ whenShown(() => {
   }
 });
 
+// A new task goes to the project on show, or else where the last one went.
+on("params", "#task", (_, { detail: params }) => (localStorage.project = params.project));
+whenShown(() => {
+  for (const option of $$("#task:not([data-in-project]) [name=project]:not([data-edited]) option")) {
+    option.defaultSelected = option.value === localStorage.project;
+  }
+});
+
 // The notice of a form that led here.
 document.addEventListener("DOMContentLoaded", () => {
   if (sessionStorage.toast && $("#toasts")) toast(sessionStorage.toast);
@@ -98,7 +120,6 @@ document.addEventListener("DOMContentLoaded", () => {
 on("keydown", "form textarea", (field, event) => {
   if (event.key === "Enter" && (event.metaKey || event.ctrlKey)) field.form.requestSubmit();
 });
-on("change", "[data-submit-on-change]", (form) => form.requestSubmit());
 
 // A form with data-preview puts its fields in the address as they change, and the page shows what follows.
 let previewing;

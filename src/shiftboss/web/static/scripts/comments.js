@@ -20,6 +20,7 @@ function summariseComments() {
   if (!$("#comment-count")) return;
   const comments = storedComments();
   Object.assign($("#comment-count"), { textContent: comments.length, hidden: !comments.length });
+  for (const warning of $$(".unsent")) warning.hidden = !comments.length;
   $("#comment-list").replaceChildren(
     ...comments.map(({ path, line, text }) => make("li", {}, make("code", { className: "muted" }, `${path}:${line} `), text)),
   );
