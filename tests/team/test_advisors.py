@@ -6,8 +6,9 @@ from shiftboss.config.file import parse
 from shiftboss.delivery.proposals import propose
 from shiftboss.model.clock import DAY, HOUR
 from shiftboss.store.tables.proposals import proposals
+from shiftboss.team.advisors import rules
 from shiftboss.team.advisors.figures import Decision, Figures, Run
-from shiftboss.team.advisors.rules import advise
+from shiftboss.team.advisors.rules import Advice, advise
 from tests.team.support import past_run, refused
 
 SITE = '[accounts.a]\nprovider = "claude"\n[projects.site]\npath = "/site"\n'
@@ -107,6 +108,16 @@ def test_a_cron_is_judged_by_the_beats_that_it_started(world):
         past_run(world, "watch", routine="another")
 
     assert consult(world) == []
+
+
+def test_advice_that_would_break_the_configuration_is_left_out_and_the_rest_is_given(world, monkeypatch):
+    world.configure(agents={name: {"role": "assistant"} for name in "abcde"})
+    made = [
+        Advice("budget", f"agent:{name}", name, "", {f"agents.{name}.daily_runs": -1 if name in "be" else 9})
+        for name in "abcde"
+    ]
+    monkeypatch.setattr(rules, "advise", lambda *_: made)
+    assert {each["headline"] for each in world.call("suggestions.refresh")["suggestions"]} == set("acd")
 
 
 def test_a_reverted_suggestion_is_noticed_and_not_repeated(world, idle_watcher):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from shiftboss.config.file import parse
+from shiftboss.config.fleet import Config
 from shiftboss.delivery.performing import Obsolete
 from shiftboss.fleet.core import Fleet
 from shiftboss.model.errors import InvalidInput
@@ -29,12 +30,16 @@ class Change(Value):
 
 def plan(fleet: Fleet, wanted: Mapping[str, Any]) -> tuple[list[Change], str]:
     """The changes and their diff. Refused unless the result is a valid configuration."""
-    import tomlkit
-
     if len(wanted) > MAX_CHANGES:
         raise InvalidInput(f"A proposal has at most {MAX_CHANGES} changes.")
-    text, spelled_out = fleet.config_file.text(), dict[str, Any]()
-    config = parse(text)
+    text = fleet.config_file.text()
+    changes = differences(parse(text), tomllib.loads(text), wanted)
+    return changes, unified_diff("fleet.toml", text, rewritten(text, changes))
+
+
+def differences(config: Config, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[Change]:
+    """`stored` is the file's TOML, and `config` what it means."""
+    spelled_out = dict[str, Any]()
     for key, value in wanted.items():
         section, name, *rest = *key.split("."), ""
         if not ((section in _SECTIONS and name) or key in _KEYS) or "" in key.split("."):
@@ -49,14 +54,19 @@ def plan(fleet: Fleet, wanted: Mapping[str, Any]) -> tuple[list[Change], str]:
         spelled_out[key] = value
     if inner := next((k for k in spelled_out for outer in spelled_out if k.startswith(f"{outer}.")), None):
         raise InvalidInput(f"{inner} lies inside another key that is being set.")
-    stored = tomllib.loads(text)
     every = (Change(key=key, before=_value(stored, key), after=after) for key, after in spelled_out.items())
     if not (changes := [change for change in every if change.before != change.after]):
         raise InvalidInput("fleet.toml says that already.")
-    document = tomlkit.parse(text)
-    _write(document, changes)
+    return changes
+
+
+def rewritten(text: str, changes: Sequence[Change]) -> str:
+    """Refused unless the result is a valid configuration."""
+    import tomlkit
+
+    _write(document := tomlkit.parse(text), changes)
     parse(after := tomlkit.dumps(document))
-    return changes, unified_diff("fleet.toml", text, after)
+    return after
 
 
 def require_unchanged(text: str, changes: Sequence[Change]) -> None:
@@ -105,14 +115,11 @@ class RosterChange:
 def refuse_stale_roster(fleet: Fleet, tx: Tx, gate: Row, decision: str) -> None:
     if gate.class_name != CLASS or decision != "approved":
         return
-    import tomlkit
-
     changes, text = changes_of(gate.payload["changes"]), fleet.config_file.text()
     try:
         parse(text)
         require_unchanged(text, changes)
-        _write(document := tomlkit.parse(text), changes)
-        parse(tomlkit.dumps(document))
+        rewritten(text, changes)
     except InvalidInput as error:
         message = f"g{gate.id} no longer fits: {str(error).rstrip('.')}. Revise or reject it."
         raise InvalidInput(message, category="conflict") from None
@@ -127,9 +134,10 @@ def _value(stored: Any, key: str) -> Any:
 def _write(document: Any, changes: Sequence[Change]) -> None:
     import tomlkit
 
+    stored = document.unwrap()
     for change in changes:
         *tables, last = change.key.split(".")
-        if _value(document.unwrap(), change.key) == change.after:
+        if _value(stored, change.key) == change.after:
             continue
         holder = document
         try:

@@ -1,5 +1,6 @@
 """Advice as rows: stored, applied or dismissed, and followed up."""
 
+import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Literal
@@ -22,6 +23,7 @@ from shiftboss.team.batches import open_titles
 from shiftboss.team.workflows.launching import propose_launch
 
 Reason = Literal["not_now", "wrong_evidence", "disagree"]
+_Draft = tuple[rules.Advice, list[roster.Change]]
 LASTS = 7 * DAY
 OBSERVED_FOR = 3 * DAY
 # How long an advisor keeps quiet about a subject afterwards, by the reason for a dismissal or by the state.
@@ -38,15 +40,21 @@ def refresh(fleet: Fleet) -> None:
         dry = [
             name for name in rules.busy_projects(gathered) if name in config.projects and _is_idle(tx, name)
         ]
-    open_tickets, planned = {}, {}
+    open_tickets = {}
     for name in dry:
         with suppress(Refusal):
             open_tickets[name] = len(open_titles(fleet, config.projects[name]))
+    text, drafts = fleet.config_file.text(), []
+    written = tomllib.loads(text)
     for advice in rules.advise(config, gathered, open_tickets) if config.advisors else ():
-        # Advice that would make the configuration invalid is not given.
         with suppress(InvalidInput):
-            changes = roster.plan(fleet, advice.settings)[0] if advice.settings else []
-            planned[advice.advisor, advice.subject] = advice, [change.model_dump() for change in changes]
+            drafts.append(
+                (advice, roster.differences(config, written, advice.settings) if advice.settings else [])
+            )
+    planned = {
+        (advice.advisor, advice.subject): (advice, [change.model_dump() for change in changes])
+        for advice, changes in _valid(text, drafts)
+    }
     with fleet.store.write() as tx:
         for row in tx.all(suggestions.select().filter_by(state="observing")):
             _follow_up(fleet, tx, row)
@@ -109,6 +117,17 @@ def suggestion_signals(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
             ],
             **_about(row),
         )
+
+
+def _valid(text: str, drafts: list[_Draft]) -> list[_Draft]:
+    """Without those that would make the configuration invalid. Each trial reads all of it, hence by halves."""
+    try:
+        if changes := [change for _, own in drafts for change in own]:
+            roster.rewritten(text, changes)
+    except InvalidInput:
+        half = len(drafts) // 2
+        return _valid(text, drafts[:half]) + _valid(text, drafts[half:]) if half else []
+    return drafts
 
 
 def _undecided(tx: Tx, suggestion_id: int, *, same: tuple[str, ...]) -> Row:
