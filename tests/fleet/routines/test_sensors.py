@@ -284,6 +284,13 @@ def test_what_is_not_a_feed_is_a_failure_and_not_an_empty_feed(body):
         feed_entries(body)
 
 
+def test_nesting_in_a_feed_multiplies_neither_its_entries_nor_the_work():
+    about = "<![CDATA[" + "<div a='>'><b>" * 200_000 + "Deep<script>token</script>]]>"
+    inner = "<item><title>Inner</title>" * 2_000 + "</item>" * 2_000
+    feed = f"<rss><channel><item><title>Top</title><description>{about}</description>{inner}</item></channel></rss>"
+    assert list(feed_entries(feed.encode()).values()) == ["Top | Deep"]
+
+
 def test_a_failing_sensor_keeps_what_it_saw_and_the_deadman_reports_it_daily(world, instant, site):
     site.body = "<p>Up</p>"
     world.configure(agents={"b": {}}, sensors={"dead": {"kind": "deadman", "every": "10m", "notify": "b"}})

@@ -23,6 +23,23 @@ from shiftboss.model.text import clip
 MAX_BYTES = 5_000_000
 TIME_LIMIT = 30
 _VALIDATORS = {"etag": "If-None-Match", "last-modified": "If-Modified-Since"}
+# In one pass: a parser that builds the tree takes quadratic time over deep nesting, and cannot be stopped.
+_MARKUP = re.compile(
+    r"""<(script|style)\b.*?(?:</\1\s*+>|\Z) | <!--.*?(?:-->|\Z)
+    | <(?:/?(?P<tag>[a-z][\w-]*+)|[!?]) (?:[^>=]++ | =\s*+"[^"]*+" | =\s*+'[^']*+' | =)*+ (?:>|\Z)""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+_BLOCKS = {
+    "p",
+    "div",
+    "li",
+    "tr",
+    "br",
+    "title",
+    "section",
+    "article",
+    *(f"h{level}" for level in range(1, 7)),
+}
 
 
 def _web_address(url: str) -> str:
@@ -86,7 +103,8 @@ def feed_entries(body: bytes) -> dict[str, str]:
             raise Refusal(f"It is not an RSS, Atom or JSON feed: {error}") from None
         if _tag(root) not in ("rss", "feed", "RDF"):
             raise Refusal(f'It is not a feed, but <{_tag(root)}>. For a page, use kind = "url".')
-        entries = [_fields(entry) for entry in root.iter() if _tag(entry) in ("item", "entry")]
+        holders = (root, *(child for child in root if _tag(child) == "channel"))
+        entries = [_fields(each) for holder in holders for each in holder if _tag(each) in ("item", "entry")]
     items = {}
     for entry in (entry for entry in entries if isinstance(entry, dict)):
         title, link = _first(entry, "title"), _first(entry, "link", "url")
@@ -160,10 +178,7 @@ def _json_items(value: Any, select: str | None, key: str | None) -> dict[str, st
 
 def _text_of(markup: str) -> str:
     """A page's words, a block to a line, without its scripts and their ever-changing tokens."""
-    import nh3
-
-    broken = re.sub(r"(?i)<(?=/?(?:p|div|li|tr|br|h[1-6]|title|section|article)\b)", "\n<", markup)
-    return html.unescape(nh3.clean(broken, tags=set()))
+    return html.unescape(_MARKUP.sub(lambda found: "\n" * ((found["tag"] or "").lower() in _BLOCKS), markup))
 
 
 def _tag(element: Any) -> str:
