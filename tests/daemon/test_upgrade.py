@@ -45,6 +45,11 @@ def test_a_configuration_that_was_broken_before_does_not_hold_an_upgrade_up(worl
     assert watch._trial() is None
 
 
+def test_a_version_that_is_too_old_for_the_database_is_not_started(world, root):
+    max((install_copy(root) / "store/migrations/versions").glob("*.py")).unlink()
+    assert "cannot read the database" in upgrade.UpgradeWatch(world.fleet)._trial()
+
+
 def test_a_broken_upgrade_leaves_the_old_version_running_and_says_so(world, root, monkeypatch):
     package = install_copy(root)
     (package / "__init__.py").write_text("import a_missing_dependency\n")

@@ -15,6 +15,7 @@ from shiftboss.fleet.obstacles import FLEET, clear, obstruct
 from shiftboss.host.service import daemon_command
 from shiftboss.model.clock import MINUTE, backoff
 from shiftboss.model.files import fingerprint
+from shiftboss.store.migrate import revisions
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,10 @@ _RUNNING = fingerprint(_LANDMARK)
 _LOOK_EVERY = 2
 _TRIES_BEFORE_TELLING = 3
 _RESTARTED = "SHIFTBOSS_RESTARTED"
-_TRIAL = """
+_TRIAL = f"""
+from shiftboss.store.migrate import revisions
+if {revisions()[-1]!r} not in revisions():
+    raise SystemExit("It is an older version, which cannot read the database.")
 from shiftboss.config.file import ConfigFile
 from shiftboss.daemon.serve import Home, all_actions
 all_actions()
