@@ -6,7 +6,11 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from shiftboss.cli import commands
+from shiftboss.cli.client import call
+from shiftboss.model.errors import UnknownTarget
 from tests.environments.helpers import shell
 from tests.support.repos import git
 from tests.support.world import edit
@@ -73,6 +77,12 @@ def test_bad_input_is_refused_with_its_cause(world):
         assert set(answer) == ENVELOPE
         assert cause in answer["rejection"]["message"]
     assert "projects" not in world.home.config.read_text()
+
+
+def test_a_refusal_is_of_the_same_kind_through_a_daemon(world):
+    world.cli("up", "--port", "0")
+    with pytest.raises(UnknownTarget):
+        call("threads.hurry", thread="t9")
 
 
 def test_a_daemon_does_not_start_on_a_broken_first_configuration(world):

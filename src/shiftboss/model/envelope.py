@@ -6,10 +6,19 @@ from collections.abc import Collection
 from typing import Any
 
 from shiftboss.model.clock import iso
-from shiftboss.model.errors import EXIT_CODES, ProtocolIncompatible, Refusal
+from shiftboss.model.errors import (
+    EXIT_CODES,
+    InvalidInput,
+    ProtocolIncompatible,
+    Refusal,
+    Unavailable,
+    UnknownTarget,
+)
 
 SCHEMA_VERSION = 1
 PROTOCOL_VERSIONS = (1,)
+# So that a command catches the same refusal whether or not a daemon answered.
+_BY_OUTCOME = {kind.outcome: kind for kind in (InvalidInput, UnknownTarget, Unavailable)}
 PROTOCOL_VERSION = max(PROTOCOL_VERSIONS)
 
 
@@ -61,7 +70,7 @@ def check_answer(document: object, command: str) -> None:
 def unwrap(document: dict[str, Any]) -> dict[str, Any]:
     """The data of an envelope, or its refusal raised again."""
     if rejection := document["rejection"]:
-        raise Refusal(
+        raise _BY_OUTCOME.get(document["outcome"], Refusal)(
             rejection["message"],
             category=rejection["category"],
             outcome=document["outcome"],
