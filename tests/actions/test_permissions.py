@@ -15,9 +15,9 @@ from shiftboss.actions.schemas import input_schema, output_schema
 from shiftboss.cli import outside
 from shiftboss.cli.commands import mcp as stdio
 from shiftboss.fleet.threads import open_thread
-from shiftboss.mcp.runs import _digest
 from shiftboss.mcp.tools import tool_name
 from shiftboss.model.errors import Refusal
+from shiftboss.model.values import secret_hash
 from shiftboss.store.tables.work import runs
 
 ROLES = sorted(file.name.removesuffix(".md") for file in (files("shiftboss") / "prompts/roles").iterdir())
@@ -191,7 +191,12 @@ def _refused(call):
 def _run_with_token(world, agent, token, status="running"):
     with world.fleet.store.write() as tx:
         thread = open_thread(tx, "ticket", token, "A run", agent=agent)
-        who = {"agent": agent, "account": "scripted", "provider": "scripted", "token_hash": _digest(token)}
+        who = {
+            "agent": agent,
+            "account": "scripted",
+            "provider": "scripted",
+            "token_hash": secret_hash(token),
+        }
         tx.insert(
             runs, uid=token, thread_id=thread.id, reason="test", status=status, started_at=tx.now, **who
         )

@@ -61,6 +61,21 @@ def test_the_other_provider_reviews_each_commit_once_without_changing_it(world, 
     ]
 
 
+def test_a_review_that_has_not_begun_serves_the_next_gate_of_the_same_commit(world, claude):
+    with_reviewer(world, claude)
+    claude.script(verdict(claude, "concerns"))
+    world.project(auto_approve=[])
+    world.script(edit(), {"when": "Same"})
+    world.call("fleet.pause", name=claude.name)
+    gate_for(world)
+    world.call("gates.revise", gate="g1", text="Same again")
+    world.settle()
+    assert opinion(world, "g2")["status"] == "pending"
+    world.call("fleet.resume", name=claude.name)
+    world.settle()
+    assert opinion(world, "g2")["verdict"] == "concerns"
+
+
 def test_a_review_that_fails_is_missing_from_its_gate_and_leaves_nothing_stuck(world, claude):
     with_reviewer(world, claude)
     claude.script(claude.error(500), claude.error(500))

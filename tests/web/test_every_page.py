@@ -32,7 +32,8 @@ ODD_FILES = (
 )
 BIG_FILE = "seq 5000 | sed 's/.*/value_& = compute(&, \"text\")  # a remark/' > big.py"
 WHAT_FORMS_SEND = """[...document.querySelectorAll("form[data-action]")].map((form) => {
-    for (const field of form.querySelectorAll("[required]")) field.value ||= { path: "x.md" }[field.name] ?? (field.type == "number" ? 1 : "x");
+    for (const field of form.querySelectorAll("[required]"))
+        field.value ||= { path: "x.md" }[field.name] ?? (field.type == "number" ? 1 : "x");
     return [form.dataset.action, paramsOf(form)];
 })"""
 

@@ -219,13 +219,14 @@ def revise(fleet: Fleet, caller: Caller, params: Revision) -> Decided:
 
 @action("gates.reject", callers=[OPERATOR], writes=True)
 def reject(fleet: Fleet, caller: Caller, params: Rejection) -> Decided:
-    """Turn the work down, with a reason. That also takes back the approval of a merge that still waits."""
+    """Turn the work down, with a reason. That also takes back an approval whose write has not begun."""
     with fleet.store.read() as tx:
         gate = gate_by_id(tx, params.gate)
-    # A merge that is under way ends first, so that none is called rejected and happens.
-    turn = project_turn(fleet, gate.project) if gate.class_name == "merge" else nullcontext()
-    with turn, fleet.store.write() as tx:
-        gate = decide(fleet, tx, params.gate, "rejected", caller.name, params.reason, one_off=params.one_off)
+    # A write that is under way ends first, so that none is called rejected and happens.
+    has_turn = gate.state == "approved"
+    with project_turn(fleet, gate.project) if has_turn else nullcontext(), fleet.store.write() as tx:
+        how = {"one_off": params.one_off, "may_take_back": has_turn}
+        gate = decide(fleet, tx, params.gate, "rejected", caller.name, params.reason, **how)
         return Decided(gate=gate_view(tx, gate))
 
 

@@ -49,7 +49,7 @@ def amend(tx: Tx, gate: Row, wanted: Amendments) -> None:
             raise InvalidInput(f"g{gate.id} leads to no pull request that Shiftboss could merge.")
         payload |= {"merge": True, "draft": False} if "merge" in payload else {}
     if gate.state != "open":
-        if payload != gate.payload:
+        if payload != gate.payload or wanted.drop:
             raise InvalidInput(f"g{gate.id} was already approved as it stood.", category="alreadyDecided")
         return
     if wanted.drop:

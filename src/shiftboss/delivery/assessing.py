@@ -15,8 +15,8 @@ from shiftboss.delivery.changes import changed_files, paths_in_history, secrets_
 from shiftboss.delivery.checks import check_commit
 from shiftboss.delivery.destination import Route, addressed, route_of, target_of
 from shiftboss.delivery.merging import catch_up_note, is_ancestor, trial_merge
-from shiftboss.delivery.proposals import GRANT, proposals_of, record, unmerged_parent
-from shiftboss.delivery.risk import raised, risk_of
+from shiftboss.delivery.proposals import GRANT, UNDECIDED, proposals_of, record, unmerged_parent
+from shiftboss.delivery.risk import LEVELS, raised, risk_of
 from shiftboss.delivery.second_opinion import ask_for_opinion
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.environments.scratch import scratch_check
@@ -57,6 +57,15 @@ def assess_proposals(fleet: Fleet) -> float | None:
             for row in rows
             if row.state == "assessing" and not (row.class_name == GRANT and live_run(tx, row.thread_id))
         ]
+        lapsed = [
+            row.id
+            for row in rows
+            if row.class_name == GRANT and tx.get(threads, row.thread_id).state in ("done", "closed")
+        ]
+    if lapsed:
+        with fleet.store.write() as tx:
+            undecided = proposals.update().where(proposals.c.id.in_(lapsed), proposals.c.state.in_(UNDECIDED))
+            tx.change(undecided.values(state="superseded"))
     for proposal_id in ready:
         fleet.tasks.spawn(f"assessing g{proposal_id}", _assess_new, fleet, proposal_id)
     with_gates = {
@@ -68,6 +77,16 @@ def assess_proposals(fleet: Fleet) -> float | None:
 
 def base_may_have_moved(fleet: Fleet, project: str) -> None:
     fleet.memory(_Bases).seen.pop(project, None)
+
+
+def risen_risk(fleet: Fleet, merge: Row) -> list[str]:
+    """Why today's settings rate the merge of a pull request of ours higher than its push was rated."""
+    if not {"base", "approvedCommit"} <= merge.payload.keys():
+        return []
+    project, mirror = project_named(fleet, merge.project), mirror_of(fleet, merge.project)
+    now = _risk(mirror, project, merge.payload["base"], merge.payload["approvedCommit"], [])
+    before = Assessment.of(merge).risk or Risk()
+    return now.reasons if LEVELS.index(now.level) > LEVELS.index(before.level) else []
 
 
 def _look_when_due(fleet: Fleet, project: Project, now: float) -> float:
@@ -118,7 +137,13 @@ def _assess_open(fleet: Fleet, project: Project) -> None:
 def _assess(
     fleet: Fleet, project: Project, proposal: Row, route: Route, target: Base
 ) -> dict[str, Any] | None:
-    """The columns to store, or None if a conflict has sent it back."""
+    """The columns to store, or None if a conflict has sent it back or it has a new check to pass."""
+    if project.check not in (None, "", proposal.check_command):
+        with fleet.store.write() as tx:
+            tx.change(
+                proposals.update().filter_by(id=proposal.id, state=proposal.state).values(state="checking")
+            )
+        return None
     mirror, commit, base = (
         mirror_of(fleet, project.name),
         proposal.payload["commit"],

@@ -6,6 +6,7 @@ from typing import Literal
 from shiftboss.delivery.proposals import record
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.inbox import deliver
+from shiftboss.fleet.takeover import is_taken_over
 from shiftboss.fleet.threads import finish, send_back
 from shiftboss.model.errors import InvalidInput, Unavailable, UnknownTarget
 from shiftboss.store.database import Row, Tx
@@ -22,9 +23,11 @@ def gate_by_id(tx: Tx, gate_id: int) -> Row:
     raise UnknownTarget(f"There is no gate g{gate_id}. `shiftboss gates` lists the open ones.")
 
 
-def is_waiting_merge(gate: Row) -> bool:
-    """It may wait for days, and no part of it is done meanwhile, so it can still be rejected."""
-    return (gate.class_name, gate.state) == ("merge", "approved")
+def can_be_taken_back(gate: Row) -> bool:
+    """A write to a forge may wait for days, and can be rejected until it is first attempted."""
+    return (
+        gate.state == "approved" and not gate.intent and bool({"remote", "repository"} & gate.payload.keys())
+    )
 
 
 def decide(
@@ -36,18 +39,24 @@ def decide(
     reason: str | None = None,
     *,
     one_off: bool = False,
+    may_take_back: bool = False,
 ) -> Row:
     """Repeating a decision is harmless. Contradicting one is an error."""
     gate = gate_by_id(tx, gate_id)
     if gate.state in ("checking", "assessing"):
         raise Unavailable(f"g{gate.id} is still being checked.", category="actionBusy")
-    if gate.state != "open" and not (decision == "rejected" and is_waiting_merge(gate)):
+    if gate.state != "open" and not (may_take_back and can_be_taken_back(gate)):
         earlier = "approved" if gate.state == "performed" else gate.state
         # Another note would be lost, so it is no repetition.
         if earlier == decision and (decision != "revised" or reason == gate.reason):
             return gate
         raise InvalidInput(
             f"g{gate.id} was already {earlier}. {gate.failure or ''}".strip(), category="alreadyDecided"
+        )
+    if decision == "approved" and "commit" in gate.payload and is_taken_over(tx.get(threads, gate.thread_id)):
+        command = f"shiftboss takeover --hand-back t{gate.thread_id}"
+        raise Unavailable(
+            f"g{gate.id} lacks whatever you changed since taking its thread over. First run: {command}"
         )
     for observe in fleet.parts.decision_observers:
         observe(fleet, tx, gate, decision)

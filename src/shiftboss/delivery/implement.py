@@ -180,10 +180,10 @@ def _push(fleet: Fleet, proposal: Row, commit: str, *, replaces: str | None) -> 
     repository, ref = repository_of(fleet, project), f"refs/heads/{payload['branch']}"
     if payload["remote"] != place_of(fleet, project).pushes_to:
         raise Bounced(f"origin is no longer {payload['remote']}.")
-    intent(fleet, proposal, lambda: commit)
     try:
         listed = repository.git("ls-remote", "origin", ref, timeout=REMOTE_TIMEOUT).split()
         there = listed[listed.index(ref) - 1] if ref in listed else None
+        intent(fleet, proposal, lambda: commit)
         if there == commit:
             return
         if there != replaces:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from shiftboss.delivery.authority import is_paused, standing_approval
 from shiftboss.delivery.proposals import record
 from shiftboss.fleet.core import Fleet
 from shiftboss.github.errors import Declined, NotNow
@@ -18,6 +19,7 @@ from shiftboss.store.tables.proposals import proposals
 
 UNDECIDING = {"decided_by": None, "decided_at": None, "reason": None}
 _FAILURES_UNTOLD = 3
+_APPROVED = sa.select(*proposals.c["id", "project", "agent"]).where(proposals.c.state == "approved")
 
 
 class Bounced(Refusal):
@@ -32,11 +34,16 @@ class NotYet(Unavailable):
     """It stays approved, and is tried again at the next poll."""
 
 
+class _Paused(NotYet):
+    pass
+
+
 class _Wait(NamedTuple):
     until: float = 0
     # None while GitHub's own signal explains it.
     reason: str | None = None
     failures: int = 0
+    is_pause: bool = False
 
 
 class _Postponed(dict[int, _Wait]):
@@ -45,8 +52,11 @@ class _Postponed(dict[int, _Wait]):
 
 def perform_approved(fleet: Fleet) -> float | None:
     with fleet.store.read() as tx:
-        approved = tx.all(sa.select(*proposals.c["id", "project"]).where(proposals.c.state == "approved"))
-    due = {each.id: fleet.memory(_Postponed).get(each.id, _Wait()).until for each in approved}
+        approved = tx.all(_APPROVED)
+        due = {}
+        for each in approved:
+            wait = fleet.memory(_Postponed).get(each.id, _Wait())
+            due[each.id] = 0 if wait.is_pause and not is_paused(tx, each) else wait.until
     for proposal in approved:
         if due[proposal.id] <= tx.now:
             fleet.tasks.spawn(f"performing g{proposal.id}", _perform_or_postpone, fleet, proposal)
@@ -93,10 +103,27 @@ def perform(fleet: Fleet, approved: Row) -> Row:
         return proposal
 
 
+def require_authority(fleet: Fleet, proposal: Row) -> None:
+    """An approval in advance holds only while it would be given again."""
+    by_operator = proposal.decided_by == "operator"
+    with fleet.store.read() as tx:
+        if (proposal.reason or not by_operator) and is_paused(tx, proposal):
+            raise _Paused("It goes ahead once the pause is over.")
+        if (
+            not by_operator
+            and not standing_approval(tx, fleet.config.projects.get(proposal.project), proposal)[0]
+        ):
+            raise Bounced(f"The {proposal.decided_by} that approved it no longer covers it.")
+
+
 def intent(fleet: Fleet, proposal: Row, look: Callable[[], Any]) -> Any:
-    """What `look` returned before the first attempt, so that a later one can tell what is its own doing."""
+    """The point of no return.
+
+    Returns what `look` saw before the first attempt, so that a later one can tell what is its own doing.
+    """
     if proposal.intent:
         return proposal.intent["before"]
+    require_authority(fleet, proposal)
     before = look()
     with fleet.store.write(quiet=True) as tx:
         tx.update(proposals, proposal.id, intent={"before": before})
@@ -115,7 +142,8 @@ def _perform_or_postpone(fleet: Fleet, approved: Row) -> None:
         is_told = failures > _FAILURES_UNTOLD and wait.cause != "login"
         postponed[approved.id] = _Wait(until, f"{wait}, so it is tried again." if is_told else None, failures)
     except NotYet as wait:
-        postponed[approved.id] = _Wait(fleet.clock() + fleet.config.github.poll_every, str(wait))
+        until = fleet.clock() + fleet.config.github.poll_every
+        postponed[approved.id] = _Wait(until, str(wait), is_pause=isinstance(wait, _Paused))
 
 
 def _give_up(tx: Tx, proposal: Row, refusal: Refusal) -> Row:

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from shiftboss.config.agent import Agent
 from shiftboss.config.fleet import Config
 from shiftboss.delivery.assessment import Opinion
+from shiftboss.delivery.proposals import UNDECIDED, proposals_of
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import project_named
 from shiftboss.fleet.prompts import packaged
@@ -66,8 +67,9 @@ class OpinionKind:
     def prepare(self, fleet: Fleet, thread: Row, agent: Agent) -> Brief:
         data = thread.data
         with fleet.store.read() as tx:
-            proposal = tx.get(proposals, data["proposal"])
-        if proposal.state not in ("assessing", "open"):
+            # A revision that changes nothing brings the same commit to another gate.
+            undecided = proposals_of(tx, tx.get(proposals, data["proposal"]).thread_id, *UNDECIDED)
+        if not (proposal := next((p for p in undecided if p.payload.get("commit") == data["commit"]), None)):
             raise Withdrawn("its gate was decided")
         project = project_named(fleet, thread.project)
         return Brief(

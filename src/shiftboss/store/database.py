@@ -68,7 +68,7 @@ class Tx:
 @cache
 def _lookup(table: sa.Table, given: tuple[str, ...], null: tuple[str, ...] = ()) -> sa.Executable:
     """Building a statement costs more than running it."""
-    equal = {name: sa.bindparam(name) for name in given} | dict.fromkeys(null)
+    equal: dict[str, Any] = {name: sa.bindparam(name) for name in given} | dict.fromkeys(null)
     return table.select().filter_by(**equal).limit(1)
 
 

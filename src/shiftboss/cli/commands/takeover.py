@@ -25,7 +25,14 @@ def command(thread: str, hand_back: bool, note: str | None) -> Data:
             _attend(taken)
     finally:
         data = call("threads.hand_back", thread=thread, text=note)
-        say("Handed back. " + ("The agent goes on from here." if data["resumed"] else "It stands as it did."))
+        if data["resumed"]:
+            say("Handed back. The agent goes on from here.")
+        elif data["changed"]:
+            say(
+                f"Its work ended meanwhile, without your changes. Get them with: shiftboss checkout restore {thread}"
+            )
+        else:
+            say("Handed back. It stands as it did.")
     return data
 
 

@@ -3,15 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from shiftboss.delivery.assessing import base_may_have_moved
-from shiftboss.delivery.authority import is_paused, standing_approval
+from shiftboss.delivery.assessing import base_may_have_moved, risen_risk
 from shiftboss.delivery.forge.access import repo_named
 from shiftboss.delivery.forge.pulls import close, is_busy, is_ours, pull_of
 from shiftboss.delivery.forge.remarks import read_remarks
 from shiftboss.delivery.forge.settling import settled_ci
 from shiftboss.delivery.forge.stacked import look_below
 from shiftboss.delivery.forge.writes import require_unmoved, subject_of
-from shiftboss.delivery.performing import Bounced, NotYet, Obsolete
+from shiftboss.delivery.performing import Bounced, NotYet, Obsolete, require_authority
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import project_named
 from shiftboss.git.command import Git
@@ -71,15 +70,12 @@ def _require_as_approved(proposal: Row, seen: Json) -> None:
 
 
 def _require_fleet_ready(fleet: Fleet, proposal: Row, own: Row | None) -> None:
-    in_advance = proposal.decided_by != "operator" or proposal.reason
+    require_authority(fleet, proposal)
+    if not own:
+        return
+    if proposal.decided_by != "operator" and (reasons := risen_risk(fleet, proposal)):
+        raise Bounced(f"Its risk has risen since it was pushed. {'. '.join(reasons)}.")
     with fleet.store.read() as tx:
-        if in_advance and is_paused(tx, proposal):
-            raise NotYet("It is merged once the pause is over.")
-        project = fleet.config.projects.get(proposal.project)
-        if proposal.decided_by == "policy" and not standing_approval(tx, project, proposal)[0]:
-            raise Bounced("The policy that approved it no longer covers it.")
-        if not own:
-            return
         if own.disowned:
             raise Obsolete(f"{subject_of(proposal)} has been disowned.")
         # GitHub may go on showing the old head for a while after a push.

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from shiftboss.delivery.proposals import UNDECIDED, is_called_off, proposals_of, supersede
 from shiftboss.fleet.core import Fleet
+from shiftboss.fleet.takeover import is_taken_over
 from shiftboss.fleet.threads import finish, live_run
 from shiftboss.model.clock import DAY
 from shiftboss.model.signals import Hold, Remedy, Signal
@@ -96,7 +97,8 @@ def is_busy(tx: Tx, pull: Row) -> bool:
         return False
     on_the_way = proposals_of(tx, pull.thread_id, *UNDECIDED, "approved")
     return bool(
-        tx.get(threads, pull.thread_id).state == "stuck"
+        (thread := tx.get(threads, pull.thread_id)).state == "stuck"
+        or is_taken_over(thread)
         or live_run(tx, pull.thread_id)
         or tx.find(wakes, thread_id=pull.thread_id)
         or any("commit" in proposal.payload for proposal in on_the_way)

@@ -92,6 +92,7 @@ class MarkReady(_Write):
         pull = repo.pull(proposal.payload["number"])
         if pull.get("draft"):
             require_unmoved(proposal, pull)
+            intent(fleet, proposal, lambda: pull["head"]["sha"])
             repo.mark_ready(pull)
         return {"url": pull["html_url"]}
 

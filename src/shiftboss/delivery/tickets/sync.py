@@ -10,6 +10,7 @@ from shiftboss.backlog import claims, queue, tickets
 from shiftboss.backlog.branch import Push
 from shiftboss.backlog.snapshot import Snapshot
 from shiftboss.config.project import Project
+from shiftboss.delivery.proposals import GRANT, UNDECIDED, proposals_of
 from shiftboss.delivery.tickets import readiness
 from shiftboss.delivery.tickets.backlogs import (
     KIND,
@@ -167,7 +168,8 @@ def _withdraw_if_gone(
     if not (is_gone or is_overtaken):
         return None
     run = live_run(tx, thread.id)
-    is_waiting = thread.wake_id or thread.state == "stuck"
+    asks_for_grant = any(each.class_name == GRANT for each in proposals_of(tx, thread.id, *UNDECIDED))
+    is_waiting = thread.wake_id or thread.state == "stuck" or asks_for_grant
     if (is_waiting and not run) or (run and is_overtaken):
         why = f"{claim.holder} has claimed it" if claim and is_overtaken else "it left the backlog"
         tx.record("thread.withdrawn", f"{thread.title}: {why}", thread)
