@@ -27,8 +27,16 @@ from tests.support.world import edit, eventually
 
 SAMPLES = 20
 ROWS_TARGET, COMMAND_TARGET = 0.05, 0.15
-# They start programs, and so do not count as reading rows.
-NOT_ROWS = {"fleet.doctor", "projects.suggest", "setup.preview", "/setup", "/setup/doctor"}
+# They start programs or walk the disk, and so do not count as reading rows.
+NOT_ROWS = {
+    "fleet.doctor",
+    "disk.show",
+    "fleet.belongings",
+    "projects.suggest",
+    "setup.preview",
+    "/setup",
+    "/setup/doctor",
+}
 TABS = ("attention", "work", "activity", "notebook", "panel", "runs", "configuration")
 
 

@@ -146,6 +146,12 @@ class Config(Scheduling, Disk, AlwaysOn, Quota, Dashboard, Team, Forge):
 
         return tzlocal.get_localzone()
 
+    @cached_property
+    def projects_with_routines(self) -> list[Project]:
+        """Those with an agent whose routines may come from their repository."""
+        names = {agent.project for agent in self.agents.values() if agent.chosen}
+        return [project for name, project in self.projects.items() if name in names]
+
     def accounts_of(self, agent: Agent) -> list[Account]:
         accounts = [self.accounts[name] for name in agent.accounts or self.accounts]
         metered = [account for account in accounts if account.provider not in UNMETERED]

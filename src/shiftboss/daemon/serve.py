@@ -66,6 +66,8 @@ def serve(home: Home, listener: socket.socket) -> None:
     log.info("Shiftboss %s is listening at %s", __version__, fleet.url)
     # What was imported stays for good, so the collector need not walk it again and again.
     gc.freeze()
+    # A page of a large fleet makes tens of thousands of objects, and a full collection takes longer than it.
+    gc.set_threshold(20_000)
     gc.enable()
     threading.Thread(target=Dispatcher(fleet).run, name="dispatcher", daemon=True).start()
     upgrade = UpgradeWatch(fleet)

@@ -82,7 +82,7 @@ def duties(fleet: Fleet, *, wait: bool = False) -> list[Duty]:
     """Unless told to wait for git, it leaves out those whose project has not been read yet."""
     catalog, config = fleet.memory(_Catalog), fleet.config
     if wait:
-        for project in _projects_in_use(config):
+        for project in config.projects_with_routines:
             if project.name not in catalog.shelves:
                 read_project(fleet, project)
     home, shelves = _home_routines(fleet), dict(catalog.shelves)
@@ -99,7 +99,7 @@ def duties(fleet: Fleet, *, wait: bool = False) -> list[Duty]:
 def duties_under(fleet: Fleet, config: Config) -> list[Duty]:
     """What they would be with another configuration. It waits for git."""
     catalog = fleet.memory(_Catalog)
-    for project in _projects_in_use(config):
+    for project in config.projects_with_routines:
         read_project(fleet, project, unless_fresh=True)
     return _paired(config, _home_routines(fleet), dict(catalog.shelves))
 
@@ -158,7 +158,7 @@ def read_stale_projects(fleet: Fleet) -> None:
 
 
 def _stale_projects(fleet: Fleet) -> list[Project]:
-    return [project for project in _projects_in_use(fleet.config) if _is_stale(fleet, project)]
+    return [project for project in fleet.config.projects_with_routines if _is_stale(fleet, project)]
 
 
 def _is_stale(fleet: Fleet, project: Project) -> bool:
@@ -169,11 +169,6 @@ def _is_stale(fleet: Fleet, project: Project) -> bool:
         or not 0 <= fleet.clock() - shelf.read_at < (MINUTE if shelf.error else _ASK_ORIGIN_EVERY)
         or any(fingerprint(path) != seen for path, seen in shelf.refs.items())
     )
-
-
-def _projects_in_use(config: Config) -> list[Project]:
-    names = {agent.project for agent in config.agents.values() if _may_use_repository(agent)}
-    return [project for name, project in config.projects.items() if name in names]
 
 
 def _may_use_repository(agent: Agent) -> bool:

@@ -101,9 +101,11 @@ def _decisions(tx: Tx) -> list[Decision]:
     edits = sa.select(feed.c.data).where(feed.c.kind == "gate.amended", feed.c.at >= tx.now - GATE_WINDOW)
     amended = {event.data["gate"] for event in tx.all(edits)}
     found, sent_back = [], set()
-    for row in tx.all(decided.order_by(proposals.c.decided_at, proposals.c.id)):
-        approved = row.state in ("approved", "performed") and f"g{row.id}" not in amended
-        found.append(Decision(row.project, row.class_name, approved and row.thread_id not in sent_back))
+    for gate, project, name, state, thread in tx.all(
+        decided.order_by(proposals.c.decided_at, proposals.c.id)
+    ):
+        approved = state in ("approved", "performed") and f"g{gate}" not in amended
+        found.append(Decision(project, name, approved and thread not in sent_back))
         if not approved:
-            sent_back.add(row.thread_id)
+            sent_back.add(thread)
     return found

@@ -32,8 +32,7 @@ def advise(config: Config, figures: Figures, open_tickets: Mapping[str, int]) ->
         yield from cadence(agent, [run for run in own if run.on_own_cron])
         yield from model(config, agent, figures)
         yield from budget(agent, own)
-    for project in config.projects:
-        yield from approvals(config, project, figures)
+    yield from approvals(config, figures)
     for project, left in open_tickets.items():
         if left <= 2:
             evidence = f"After a week of work it has {count(left, 'open ticket')}, and nothing is queued."
@@ -95,11 +94,14 @@ def budget(agent: Agent, own: list[Run]) -> Iterator[Advice]:
         yield Advice(f"budget.{unit}", f"agent:{agent.name}", headline, evidence, settings)
 
 
-def approvals(config: Config, project: str, figures: Figures) -> Iterator[Advice]:
-    allowed = config.projects[project].auto_approve
-    for name in (name for name in _SAFE_TO_SUGGEST if name not in allowed):
-        own = [each.unchanged for each in figures.decisions if each[:2] == (project, name)]
-        if (streak := sum(itertools.takewhile(bool, reversed(own)))) >= UNCHANGED_IN_A_ROW:
+def approvals(config: Config, figures: Figures) -> Iterator[Advice]:
+    streaks = Counter[tuple[str, str]]()
+    for project, name, unchanged in figures.decisions:
+        streaks[project, name] = streaks[project, name] + 1 if unchanged else 0
+    for (project, name), streak in streaks.items():
+        if streak < UNCHANGED_IN_A_ROW or name not in _SAFE_TO_SUGGEST or project not in config.projects:
+            continue
+        if name not in (allowed := config.projects[project].auto_approve):
             evidence = f"You approved the last {streak} unchanged. Risky changes would still come to you."
             settings = {f"projects.{project}.auto_approve": [*allowed, name]}
             headline = f"Approve {name} in advance on {project}"
