@@ -13,6 +13,7 @@ from pathlib import Path
 
 import tomlkit
 
+from shiftboss.cluster.archives import extract_plain
 from shiftboss.cluster.dockets import end_if_unknown
 from shiftboss.cluster.ownership import claim_database
 from shiftboss.cluster.relocation import open_store
@@ -65,7 +66,7 @@ def unpacked(home: Home, archive: Path) -> Iterator[Home]:
         try:
             with tarfile.open(archive, "r:gz") as tar:
                 tar.getmember(_ROWS)
-                tar.extractall(scratch, filter="data")
+                extract_plain(tar, Path(scratch))
         except (tarfile.TarError, KeyError, EOFError, zlib.error) as error:
             raise InvalidInput(f"{archive} is not a whole Shiftboss backup: {error}") from None
         Store(Path(scratch, _ROWS), time.time).close()

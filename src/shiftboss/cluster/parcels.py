@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from shiftboss.cluster.archives import extract_plain
 from shiftboss.git import large_files
 from shiftboss.git.command import GitError
 from shiftboss.git.mirror import MAX_SUBMODULE_DEPTH, Mirror, init_repository, kept_ref
@@ -51,11 +52,7 @@ def unpack(mirror: Mirror, parcel: Path, *, from_agent: bool) -> None:
         folder = Path(scratch)
         try:
             with tarfile.open(parcel, "r:") as tar:
-                tar.extractall(
-                    folder,
-                    [entry for entry in tar if entry.type in (tarfile.REGTYPE, tarfile.DIRTYPE)],
-                    filter="data",
-                )
+                extract_plain(tar, folder)
             commits, objects = (folder / "commits").read_text().split(), (folder / "pack").read_bytes()
         except (tarfile.TarError, FileNotFoundError) as error:
             raise GitError(f"The parcel of commits is damaged: {error}") from None
