@@ -260,3 +260,19 @@ def test_fields_are_told_from_prose_and_options_outrank_them(world, text, option
     ticket = world.call("tickets.add", project="site", text=text, **options)["ticket"]
     assert (ticket["title"], ticket["priority"]) == (title, priority)
     assert kept in world.call("tickets.show", project="site", ticket=ticket["file"])["body"]
+
+
+def test_one_word_of_a_tickets_name_queues_that_ticket_and_no_task_of_one_word(world):
+    world.project()
+    for text in ("Document the signer", "Document the timer", "Old idea"):
+        act(world, "tickets.add", text=text)
+    act(world, "tickets.close", ticket="old-idea")
+
+    assert act(world, "queue.add", text="signer")["entry"]["ticket"].endswith("document-the-signer.md")
+    with pytest.raises(InvalidInput, match="fits 2 tickets"):
+        act(world, "queue.add", text="document")
+    with pytest.raises(UnknownTarget, match="is closed"):
+        act(world, "queue.add", text="old-idea")
+    for text in ("Lint", "Document it"):
+        act(world, "queue.add", text=text)
+    assert titles(world) == ["Document the signer", "Lint", "Document it"]

@@ -43,7 +43,7 @@ class Entries(Written):
 
 class NewEntry(Where):
     ticket: Word | None = None
-    # Free text, unless it is exactly a ticket's name. Lines after the first are its notes.
+    # Free text, unless it is one word that names a ticket. Lines after the first are its notes.
     text: SkipJsonSchema[Text | None] = None
     priority: Score | None = Field(None, description="Default: the ticket's own")
     first: SkipJsonSchema[bool] = False

@@ -12,18 +12,18 @@ from shiftboss.model.text import first_line
 
 
 def ticket_or_entry(snapshot: Snapshot, text: str, priority: int | None) -> str | Entry:
-    """The path of the ticket that the text names exactly, or else a free-text entry."""
+    """The path of the ticket that a link or a single word names, or else a free-text entry."""
     first, _, rest = text.partition("\n")
     notes = textwrap.dedent(rest).strip("\n")
     entry = Entry(" ".join(first.split()), queue.DEFAULT_PRIORITY if priority is None else priority, notes)
     if entry.ticket:
         path = tickets.resolve(snapshot, entry.ticket)
         return Entry(queue.link_to(path, entry.title), notes=entry.guidance) if entry.guidance else path
-    if (
-        len(text.split()) == 1
-        and len(found := tickets.Names(snapshot.names(tickets.FOLDER)).matching(text)) == 1
-    ):
-        return found[0]
+    if len(words := text.split()) == 1:
+        if tickets.Names(snapshot.names(tickets.FOLDER)).fitting(words[0]):
+            return tickets.resolve(snapshot, words[0])
+        if "/" not in words[0] and tickets.once_existed(snapshot, words[0]):
+            raise UnknownTarget(f"The ticket {tickets.stem(words[0])} is closed.")
     return entry
 
 

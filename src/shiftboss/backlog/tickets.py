@@ -104,12 +104,15 @@ class Names:
         wanted = folded(name)
         return [self._whole[wanted]] if wanted in self._whole else list(self._undated.get(wanted, ()))
 
-    def one(self, name: str) -> str:
-        """What a person typed: any part of the name will do, if it fits one ticket only."""
-        wanted = folded(name)
-        found = self.matching(name) or [
+    def fitting(self, part: str) -> list[str]:
+        wanted = folded(part)
+        return self.matching(part) or [
             path for whole, path in self._whole.items() if wanted and wanted in whole
         ]
+
+    def one(self, name: str) -> str:
+        """What a person typed: any part of the name will do, if it fits one ticket only."""
+        found = self.fitting(name)
         if not found:
             raise UnknownTarget(f"There is no ticket {name[:120]!r}. `shiftboss ticket list` shows them.")
         if len(found) > 1:
