@@ -289,3 +289,18 @@ def test_locks_that_a_killed_git_left_keep_no_work_back(world):
 
     assert [run["status"] for run in world.runs()] == ["succeeded", "succeeded"]
     assert [gate["id"] for gate in world.gates()] == ["g2"]
+
+
+def test_why_knows_a_thread_by_its_gate_and_its_run(world):
+    world.do()
+    world.settle()
+
+    (hold,) = world.call("fleet.why", name="t1")["holds"]
+    assert [world.call("fleet.why", name=name)["holds"] for name in ("g1", "r1")] == [[hold], [hold]]
+    assert "Nothing that is waiting" in world.cli("why", "g9", expect=3).stderr
+
+
+def test_an_empty_list_of_gates_says_that_work_is_on_its_way(world):
+    assert world.cli("gates").stdout == "No gate is open.\n"
+    world.do()
+    assert "1 thread still working or waiting" in world.cli("gates").stdout

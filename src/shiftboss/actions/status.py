@@ -1,6 +1,7 @@
 """How the fleet is doing, and why."""
 
 import os
+import re
 from typing import Any
 
 import sqlalchemy as sa
@@ -17,8 +18,10 @@ from shiftboss.model.errors import UnknownTarget
 from shiftboss.model.findings import Finding
 from shiftboss.model.signals import Signal
 from shiftboss.model.values import Instant, RunId, ThreadId, Value
+from shiftboss.store.database import Tx
 from shiftboss.store.tables.conditions import feed
-from shiftboss.store.tables.work import threads, wakes
+from shiftboss.store.tables.proposals import proposals
+from shiftboss.store.tables.work import runs, threads, wakes
 
 
 class Daemon(Value):
@@ -97,8 +100,11 @@ def status(fleet: Fleet, caller: Caller, params: Nothing) -> Status:
 @action("fleet.why", callers=[OPERATOR, OUTSIDE], writes=False)
 def why(fleet: Fleet, caller: Caller, params: Subject) -> Holds:
     """What holds each agent, routine or ticket, and until when. `name` narrows it to one."""
-    name, config = params.name, fleet.config
+    config = fleet.config
     with fleet.store.read() as tx:
+        name = params.name
+        if name and not (name in config.agents or name in config.projects or name in config.accounts):
+            name = _thread_behind(tx, name) or name
         holds = [
             hold for hold in explanations(fleet, tx) if (hold.concerns(name) if name else not hold.on_request)
         ]
@@ -112,6 +118,13 @@ def why(fleet: Fleet, caller: Caller, params: Subject) -> Holds:
         if not tx.first(sa.select(threads.c.id).where("t" + sa.cast(threads.c.id, sa.Text) == name)):
             raise UnknownTarget(f"Nothing that is waiting is called {name[:80]!r}.")
     return Holds(holds=[])
+
+
+def _thread_behind(tx: Tx, name: str) -> str | None:
+    """`status` shows a thread by the id of its run or its gate."""
+    found = re.fullmatch(r"([rg])([0-9]{1,9})", name)
+    row = tx.find(runs if found[1] == "r" else proposals, id=int(found[2])) if found else None
+    return f"t{row.thread_id}" if row else None
 
 
 @action("fleet.feed", callers=[OPERATOR, OUTSIDE], writes=False)

@@ -3,6 +3,7 @@ import click
 from shiftboss.cli.client import call
 from shiftboss.cli.gate_text import check_summary, cost_summary, render_gate
 from shiftboss.cli.output import Data, ago, cli_command, say, session, table
+from shiftboss.model.text import count
 
 
 @cli_command()
@@ -33,5 +34,11 @@ def command(gate: str | None, project: str | None, since: bool) -> Data:
     if rows:
         table(("GATE", "PROJECT", "CLASS", "CHECK", "RISK", "COST", "OPENED", "TITLE"), rows)
     else:
-        say("No gate is open.")
+        say("No gate is open." + ("" if session.json else still_coming()))
     return data
+
+
+def still_coming() -> str:
+    status = call("fleet.status")
+    threads = sum(signal["group"] == "working" for signal in status["signals"]) + status["waiting"]
+    return f" {count(threads, 'thread')} still working or waiting: see `shiftboss status`." if threads else ""

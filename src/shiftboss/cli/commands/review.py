@@ -3,11 +3,10 @@ import shutil
 import click
 
 from shiftboss.cli.client import call
-from shiftboss.cli.commands import apply, approve, reject, revise
+from shiftboss.cli.commands import apply, approve, gates, reject, revise
 from shiftboss.cli.gate_text import render_gate
 from shiftboss.cli.output import Data, say, warn
 from shiftboss.model.errors import Refusal
-from shiftboss.model.text import count
 
 _LABELS = {
     "approve": "[a]pprove",
@@ -40,15 +39,11 @@ def command(context: click.Context, project: str | None) -> None:
         except Refusal as refusal:
             warn(str(refusal))
         say()
-    status = call("fleet.status")
-    on_the_way = sum(signal["group"] == "working" for signal in status["signals"]) + status["waiting"]
-    coming = (
-        f" {count(on_the_way, 'thread')} still working or waiting: see `shiftboss status`."
-        if on_the_way
-        else ""
-    )
     left = ", ".join(gate["id"] for gate in call("gates.list", project=project)["gates"])
-    say((f"Still open: {left}." if left else "No more gates." if seen else "No gate is open.") + coming)
+    say(
+        (f"Still open: {left}." if left else "No more gates." if seen else "No gate is open.")
+        + gates.still_coming()
+    )
 
 
 def _show(text: str) -> None:
