@@ -62,7 +62,7 @@ def digest(fleet: Fleet, tx: Tx, since: float) -> Digest:
         by_agent[run.agent].append(run)
     harmless = ("obstacle.cleared", "obstacle.away", "obstacle.paused")
     is_obstacle = feed.c.kind.startswith("obstacle.") & feed.c.kind.not_in(harmless)
-    delivered, delivered_count = _happenings(tx, since, feed.c.kind.in_(_DELIVERED))
+    delivered, delivered_count = _happenings(tx, since, _is_delivery())
     setbacks, setback_count = _happenings(
         tx, since, is_obstacle | feed.c.kind.in_(("run.failed", "wake.expired"))
     )
@@ -76,6 +76,17 @@ def digest(fleet: Fleet, tx: Tx, since: float) -> Digest:
         setbacks=setbacks,
         setback_count=setback_count,
     )
+
+
+def _is_delivery() -> sa.ColumnElement[bool]:
+    """`apply` delivers a commit too, unless its approval has done so."""
+    other = feed.alias()
+    was_performed = sa.exists().where(
+        other.c.thread_id == feed.c.thread_id,
+        other.c.kind == "proposal.performed",
+        other.c.data["gate"].as_string() == feed.c.data["gate"].as_string(),
+    )
+    return feed.c.kind.in_((*_DELIVERED, "gate.applied")) & ((feed.c.kind != "gate.applied") | ~was_performed)
 
 
 def _totals(rows: Sequence[Row]) -> Totals:
