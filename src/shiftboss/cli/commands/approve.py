@@ -3,6 +3,7 @@ import re
 import click
 
 from shiftboss.cli.client import call, ensure_daemon
+from shiftboss.cli.editor import edit_text
 from shiftboss.cli.output import Data, cli_command, say, warn
 from shiftboss.model.errors import Cancelled, InvalidInput, Refusal
 
@@ -57,7 +58,7 @@ def _edited(detail: Data, title: str | None, text: str | None) -> tuple[str | No
     if detail["text"] is None:
         raise InvalidInput(f"{detail['gate']['id']} has no text to edit.")
     title = title or detail["title"]
-    saved = click.edit("\n\n".join(filter(None, (title, text or detail["text"]))) + "\n", extension=".md")
+    saved = edit_text("\n\n".join(filter(None, (title, text or detail["text"]))) + "\n")
     if not saved or not saved.strip():
         raise Cancelled("The text was left unsaved or empty, so nothing was approved.")
     if not title:

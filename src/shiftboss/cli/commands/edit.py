@@ -4,6 +4,7 @@ import sys
 import click
 
 from shiftboss.cli.client import call, ensure_daemon
+from shiftboss.cli.editor import edit_files
 from shiftboss.cli.output import Data, cli_command, say, session
 from shiftboss.cli.tryout import tryout
 from shiftboss.model.errors import InvalidInput
@@ -26,7 +27,7 @@ def command(gate: str, files: tuple[str, ...], message: str | None) -> Data:
             changed = (file["path"] for file in call("gates.show", gate=gate)["files"])
             files = tuple(name for name in changed if _is_own_file(path, name))
         if files:
-            click.edit(filename=[os.path.join(path, name) for name in files])
+            edit_files([os.path.join(path, name) for name in files])
             edited = call("gates.edit", gate=gate, message=message)
         if not edited.get("gate"):
             raise InvalidInput(f"Nothing is changed yet. Edit files in {path}, then run this again.")

@@ -4,6 +4,7 @@ import click
 
 from shiftboss.cli import backlog_options as shared
 from shiftboss.cli.backlog_options import SCORE, call_here, given_text, project_option, say_written, stem
+from shiftboss.cli.editor import edit_text
 from shiftboss.cli.output import Data, cli_command, moment, say, session, table
 from shiftboss.model.errors import InvalidInput, Refusal
 from shiftboss.model.text import count
@@ -166,7 +167,7 @@ def _in_editor(ticket: str, project: str | None) -> Data:
     if session.json:
         raise InvalidInput("Say what to change. See: shiftboss ticket edit --help")
     shown = call_here("tickets.show", ticket=ticket, project=project)
-    text = click.edit(str(shown["text"]), extension=".md")
+    text = edit_text(str(shown["text"]))
     if text is None or text == shown["text"]:
         raise InvalidInput("The ticket was not changed.", outcome="cancelled")
     try:
