@@ -108,3 +108,37 @@ def test_apply_changes_nothing_unless_it_is_clean(world, gate):
     with pytest.raises(InvalidInput, match="already rejected"):
         world.call("gates.apply", gate="g1")
     assert not (world.repo / "notes.txt").exists()
+
+
+def test_commands_in_a_checkout_of_ours_act_on_its_project(world, gate):
+    tried = Path(world.call("gates.try", gate="g1")["path"])
+    (agents,) = (path for path in tried.parent.glob("*/") if path != tried)
+    (tried / "deep").mkdir()
+
+    for place in (tried, tried / "deep", agents):
+        assert world.call("tickets.add", text="Seen while trying", cwd=str(place))["project"] == "site"
+    assert world.call("work.do", text="Also this", cwd=str(tried))["project"] == "site"
+    assert len(world.call("tickets.list", project="site")["tickets"]) == 5
+    assert "agent-data" not in git(tried, "branch") + git(agents, "branch")
+
+    (stray := tried.with_name("stray")).mkdir()
+    with pytest.raises(InvalidInput, match="checkout of no project"):
+        world.call("tickets.list", cwd=str(stray))
+
+
+def test_no_editor_is_guessed_where_there_is_no_terminal(world, gate):
+    for command in (("edit", "g1", "notes.txt"), ("ticket", "edit", "add-a-note")):
+        assert "no terminal" in world.cli(*command, expect=2).stderr
+
+
+def test_the_digest_counts_an_applied_commit_as_delivered_once(any_database, world):
+    world.script(shell("echo 1 > one"), shell("echo 2 > two"))
+    for title in ("Applied", "Approved first"):
+        world.do(title)
+        world.settle()
+    world.call("gates.approve", gate="g2")
+    for each in ("g1", "g2"):
+        world.call("gates.apply", gate=each)
+
+    delivered = [each["headline"] for each in world.call("fleet.digest", last="1d")["delivered"]]
+    assert delivered == ["Delivered: Approved first", "Merged into main: Applied"]

@@ -13,7 +13,11 @@ from shiftboss.git.repository import Base, Repository, Settings
 from shiftboss.model.errors import InvalidInput, Unavailable, UnknownTarget
 from shiftboss.model.files import locked, remove_tree
 from shiftboss.model.text import slug
+from shiftboss.store.tables.proposals import proposals
+from shiftboss.store.tables.work import threads
 
+# The uid of a gate's checkout for the operator is this, and then the proposal's.
+TRYOUT = "try-"
 _ORIGIN_IS_FRESH_FOR = 10
 _CLONE_TIMEOUT = 3_600
 
@@ -73,10 +77,25 @@ def locate(fleet: Fleet, name_or_path: str | None, cwd: str | None) -> tuple[Pro
         if name_or_path:
             project_named(fleet, name_or_path)
         raise InvalidInput("Name a project with --project.")
+    if owner := _owner_of_checkout(fleet, directory):
+        return owner, repository_of(fleet, owner)
     repository = Repository(directory)
     if not ((directory / ".git").is_dir() and registered(fleet, repository)):
         repository = Repository.around(directory)
     return registered(fleet, repository), repository
+
+
+def _owner_of_checkout(fleet: Fleet, directory: Path) -> Project | None:
+    """A checkout of ours stands for its project: it is thrown away, and an agent's is no place to run git."""
+    checkouts, real = fleet.home.checkout("").resolve(), directory.resolve()
+    if checkouts not in real.parents:
+        return None
+    uid = real.relative_to(checkouts).parts[0]
+    with fleet.store.read() as tx:
+        owner = tx.find(threads, uid=uid) or tx.find(proposals, uid=uid.removeprefix(TRYOUT))
+    if not (owner and owner.project):
+        raise InvalidInput(f"{checkouts / uid} is a checkout of no project. Name one with --project.")
+    return project_named(fleet, owner.project)
 
 
 def suggested_commands(repository: Repository, commit: str) -> Commands:

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from shiftboss.fleet.checkouts import bare_workspace, has_checkout, snapshot_ref
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.obstacles import FLEET, clear, obstruct
+from shiftboss.fleet.projects import TRYOUT as TRYOUT
 from shiftboss.fleet.projects import mirror_of
 from shiftboss.fleet.takeover import is_taken_over
 from shiftboss.fleet.threads import live_run
@@ -28,8 +29,6 @@ from shiftboss.store.tables.conditions import obstacles
 from shiftboss.store.tables.proposals import proposals
 from shiftboss.store.tables.work import runs, threads
 
-# The uid of a gate's checkout for the operator is this, and then the proposal's.
-TRYOUT = "try-"
 _MEASURE_AFTER = 10 * MINUTE
 _PARTS = {"checkouts": "checkouts", "caches": "caches", "mirrors": "mirrors", "runs": "transcripts"}
 
