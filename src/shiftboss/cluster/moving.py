@@ -4,6 +4,7 @@ from shiftboss.cluster.dockets import Docket
 from shiftboss.cluster.messages import Report
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.threads import live_run, thread_by_id, update_thread, wake
+from shiftboss.fleet.workspaces import begun_checks
 from shiftboss.model.errors import InvalidInput, UnknownTarget
 from shiftboss.model.runs import Outcome
 from shiftboss.store.tables.proposals import proposals
@@ -39,8 +40,10 @@ def move_thread(fleet: Fleet, thread_id: int, account: str | None) -> None:
             fleet.home.run(run.uid).mkdir(parents=True, exist_ok=True)
             ending = Outcome(status="interrupted", detail=f"Its thread was moved off {run.machine}.")
             Docket(fleet, run.uid).disown(Report(result=ending.model_dump()))
-        checking = tx.find(proposals, thread_id=thread.id, state="checking")
-        if checking and (docket := Docket(fleet, checking.uid)).assignment():
+        if not (checking := tx.find(proposals, thread_id=thread.id, state="checking")):
+            return
+        dockets = (Docket(fleet, uid) for uid in begun_checks(fleet, checking))
+        if docket := next((each for each in dockets if each.assignment()), None):
             tx.update(proposals, checking.id, state="superseded")
             docket.disown(Report(error="its thread was moved"))
             wake(tx, thread.id, "moved")

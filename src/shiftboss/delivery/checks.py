@@ -12,7 +12,8 @@ from shiftboss.fleet.environments.verify import verify
 from shiftboss.fleet.obstacles import clear
 from shiftboss.fleet.projects import project_named
 from shiftboss.fleet.threads import remember, send_back
-from shiftboss.fleet.workspaces import check_spec, hooks_of
+from shiftboss.fleet.workspaces import begun_checks, check_spec, hooks_of
+from shiftboss.model.values import digest_of
 from shiftboss.runner.checks import COMMIT_BREAKS_SETUP, HOOK_FAILED, CheckResult, discard_check
 from shiftboss.runner.machine import Machine
 from shiftboss.store.database import Row, Tx
@@ -72,11 +73,14 @@ def asks_to_fix_the_check(title: str, command: str, log: str) -> bool:
 def _clear_away(fleet: Fleet) -> None:
     """What a daemon that was killed had no time to discard."""
     clear_abandoned(fleet)
-    on_disk = proposals.c.uid.in_([folder.name for folder in fleet.home.root.glob("jobs/*")])
+    on_disk = proposals.c.uid.in_(
+        [folder.name.partition("-")[0] for folder in fleet.home.root.glob("jobs/*")]
+    )
     with fleet.store.read() as tx:
         finished = tx.all(sa.select(proposals.c.uid).where(on_disk, proposals.c.state != "checking"))
     for proposal in finished:
-        discard_check(fleet.jobs, proposal.uid)
+        for uid in begun_checks(fleet, proposal):
+            discard_check(fleet.jobs, uid)
 
 
 def _check(fleet: Fleet, proposal_id: int) -> None:
@@ -87,7 +91,10 @@ def _check(fleet: Fleet, proposal_id: int) -> None:
     project, payload = project_named(fleet, proposal.project), proposal.payload
     machine = fleet.machine(run.machine) if run else fleet.machine_for(project.name)
     command = project.check or "git hooks"
-    result = check_commit(fleet, project, proposal.uid, payload["commit"], payload["base"], machine)
+    uid = f"{proposal.uid}-{digest_of(command)[:8]}"
+    for outdated in set(begun_checks(fleet, proposal)) - {uid}:
+        machine.discard_check(outdated)
+    result = check_commit(fleet, project, uid, payload["commit"], payload["base"], machine)
     # The operator's own edit is theirs to mend.
     repairable = bool(run and result and not result.broken and not payload.get("edited"))
     if result:
@@ -97,7 +104,7 @@ def _check(fleet: Fleet, proposal_id: int) -> None:
         if tx.find(proposals, id=proposal.id, state="checking"):
             _conclude(tx, proposal, command, result, repairable)
     if result:
-        machine.discard_check(proposal.uid)
+        machine.discard_check(uid)
 
 
 def _conclude(tx: Tx, proposal: Row, command: str, result: CheckResult | None, repairable: bool) -> None:

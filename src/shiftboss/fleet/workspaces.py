@@ -71,6 +71,11 @@ def go_on_from_head(fleet: Fleet, thread: Row, run: Row, spec: RunSpec) -> None:
             source.head = source.head or tx.get(threads, thread.id).head
 
 
+def begun_checks(fleet: Fleet, proposal: Row) -> list[str]:
+    """Their uids. There is one for each command, so that one's result is never taken for another's."""
+    return [folder.name for folder in fleet.home.root.glob(f"jobs/{proposal.uid}*")]
+
+
 def check_spec(fleet: Fleet, project: Project, uid: str, commit: str, base: str) -> CheckSpec:
     return CheckSpec(
         workspace=project_workspace(fleet, project, uid, commit, "check"),
