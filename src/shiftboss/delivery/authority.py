@@ -46,7 +46,7 @@ def standing_approval(tx: Tx, project: Project | None, proposal: Row) -> tuple[s
     if is_called_off(tx, proposal.thread_id):
         return None, "its ticket was closed, or has left the queue"
     # It is about to be assessed again, and the new settings may make it riskier.
-    if project and Assessment.of(proposal).settings not in (None, settings_digest(project)):
+    if has_new_settings(project, proposal):
         return None, None
     commit = proposal.payload.get("commit") or proposal.payload.get("approvedCommit")
     if reason := objection(proposal, opinion_on(tx, proposal.project, commit)):
@@ -58,6 +58,10 @@ def standing_approval(tx: Tx, project: Project | None, proposal: Row) -> tuple[s
     if risk and LEVELS.index(risk.level) > LEVELS.index(project.auto_approve_risk):
         return None, f"its risk is above auto_approve_risk = {project.auto_approve_risk}"
     return "policy", None
+
+
+def has_new_settings(project: Project | None, proposal: Row) -> bool:
+    return bool(project and Assessment.of(proposal).settings not in (None, settings_digest(project)))
 
 
 def is_paused(tx: Tx, proposal: Row) -> bool:

@@ -3,7 +3,7 @@
 import json
 from typing import Literal
 
-from shiftboss.delivery.proposals import record
+from shiftboss.delivery.proposals import UNDECIDED, UNDECIDING, proposals_of, record
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.inbox import deliver
 from shiftboss.fleet.takeover import is_taken_over
@@ -66,10 +66,21 @@ def decide(
     record(tx, gate, f"gate.{decision}", what, decidedBy=decider, reason=reason)
     if decision == "revised":
         _return_with_note(fleet, tx, gate, decider, reason or "")
-    # With a pull request open, only the further commit is turned down.
-    elif decision == "rejected" and "commit" in gate.payload and not tx.find(pulls, thread_id=gate.thread_id):
-        finish(tx, tx.get(threads, gate.thread_id), "rejected")
+    elif decision == "rejected" and "commit" in gate.payload:
+        _turn_down_commit(tx, gate)
     return tx.get(proposals, gate.id)
+
+
+def _turn_down_commit(tx: Tx, gate: Row) -> None:
+    """With a pull request open, only the further commit is turned down, and its thread goes on."""
+    goes_on = tx.find(pulls, thread_id=gate.thread_id)
+    # Those made while it waited to be pushed contain it.
+    for later in proposals_of(tx, gate.thread_id, *UNDECIDED, "approved"):
+        if later.id > gate.id and "commit" in later.payload and not later.intent:
+            again = "checking" if later.state == "checking" else "assessing"
+            tx.update(proposals, later.id, state=again if goes_on else "superseded", **UNDECIDING)
+    if not goes_on:
+        finish(tx, tx.get(threads, gate.thread_id), "rejected")
 
 
 def _return_with_note(fleet: Fleet, tx: Tx, gate: Row, decider: str, reason: str) -> None:

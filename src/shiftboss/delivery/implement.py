@@ -8,8 +8,8 @@ from shiftboss.delivery.destination import REMOTE_TIMEOUT
 from shiftboss.delivery.forge.access import place_of, repo_named
 from shiftboss.delivery.forge.pulls import adopt, note_push
 from shiftboss.delivery.merging import is_ancestor
-from shiftboss.delivery.performing import UNDECIDING, Bounced, NotYet, Obsolete, intent
-from shiftboss.delivery.proposals import UNDECIDED, proposals_of
+from shiftboss.delivery.performing import Bounced, NotYet, Obsolete, intent
+from shiftboss.delivery.proposals import UNDECIDED, UNDECIDING, proposals_of
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.projects import mirror_of, project_named, repository_of
 from shiftboss.fleet.routines import conversations
@@ -60,6 +60,8 @@ class Implement:
             return {"branch": payload["branch"], **opened, **_to_come(payload), **handed.record()}
         if payload.get("delivery") == "push":
             _push(fleet, proposal, handed.commit, replaces=None)
+        else:
+            intent(fleet, proposal, lambda: handed.commit)
         branch = _local_branch(repository, payload)
         if repository.git.resolve(f"refs/heads/{branch}") != handed.commit:
             # The empty old value makes this fail if the branch has appeared meanwhile.

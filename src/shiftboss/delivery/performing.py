@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from shiftboss.delivery.authority import is_paused, standing_approval
-from shiftboss.delivery.proposals import record
+from shiftboss.delivery.authority import has_new_settings, is_paused, standing_approval
+from shiftboss.delivery.proposals import UNDECIDING, record
 from shiftboss.fleet.core import Fleet
 from shiftboss.github.errors import Declined, NotNow
 from shiftboss.model.clock import DAY, MINUTE, backoff
@@ -17,7 +17,6 @@ from shiftboss.model.signals import Signal
 from shiftboss.store.database import Row, Tx
 from shiftboss.store.tables.proposals import proposals
 
-UNDECIDING = {"decided_by": None, "decided_at": None, "reason": None}
 _FAILURES_UNTOLD = 3
 _APPROVED = sa.select(*proposals.c["id", "project", "agent"]).where(proposals.c.state == "approved")
 
@@ -36,6 +35,10 @@ class NotYet(Unavailable):
 
 class _Paused(NotYet):
     pass
+
+
+class _Unassessed(Bounced):
+    """Nothing has failed, so the policy may approve it again once it has been assessed."""
 
 
 class _Wait(NamedTuple):
@@ -109,10 +112,12 @@ def require_authority(fleet: Fleet, proposal: Row) -> None:
     with fleet.store.read() as tx:
         if (proposal.reason or not by_operator) and is_paused(tx, proposal):
             raise _Paused("It goes ahead once the pause is over.")
-        if (
-            not by_operator
-            and not standing_approval(tx, fleet.config.projects.get(proposal.project), proposal)[0]
-        ):
+        if by_operator:
+            return
+        project = fleet.config.projects.get(proposal.project)
+        if has_new_settings(project, proposal):
+            raise _Unassessed("The project's settings have changed.")
+        if not standing_approval(tx, project, proposal)[0]:
             raise Bounced(f"The {proposal.decided_by} that approved it no longer covers it.")
 
 
@@ -150,6 +155,9 @@ def _give_up(tx: Tx, proposal: Row, refusal: Refusal) -> Row:
     if isinstance(refusal, Obsolete):
         tx.update(proposals, proposal.id, state="refused", failure=str(refusal))
         record(tx, proposal, "proposal.refused", f"Refused ({refusal})")
+    elif isinstance(refusal, _Unassessed):
+        tx.update(proposals, proposal.id, state="assessing", **UNDECIDING)
+        record(tx, proposal, "gate.assessed", "To be assessed under the new settings")
     else:
         tx.update(proposals, proposal.id, state="assessing", failure=str(refusal), **UNDECIDING)
         record(tx, proposal, "proposal.failed", "Could not be performed", failure=str(refusal))

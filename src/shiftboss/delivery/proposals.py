@@ -13,6 +13,7 @@ from shiftboss.store.tables.pulls import pulls
 from shiftboss.store.tables.work import runs, threads
 
 UNDECIDED = ("checking", "assessing", "open")
+UNDECIDING = {"decided_by": None, "decided_at": None, "reason": None}
 GRANT = "grant"
 
 

@@ -4,11 +4,14 @@ from pathlib import Path
 
 import pytest
 
+from shiftboss.delivery.gates import decide
 from shiftboss.model.errors import Refusal, Unavailable
 from tests.delivery.forge.test_agent_writes import comment, tool
 from tests.delivery.forge.test_merging import HANDS_OFF
+from tests.delivery.forge.test_pushing import converse
 from tests.github.fake import Refused, job
 from tests.github.fixtures import deliver, events, gate_for, poll
+from tests.support.repos import git
 from tests.support.world import edit
 
 
@@ -143,3 +146,95 @@ def test_a_request_for_a_grant_ends_with_its_thread(world, site):
     world.call("tickets.close", project="site", ticket="add-a-note")
     world.settle()
     assert (world.gates(), world.signals()) == ([], [])
+
+
+def test_a_change_of_settings_that_still_covers_it_needs_no_operator(world, hub, site):
+    gate_for(world)
+    take_down(hub)
+    world.project(auto_approve="implement")
+    world.settle()
+    world.project(auto_approve=["implement", "comment"], check="true")
+    bring_back(world, hub)
+    assert (len(site.pulls), world.gates(), len(events(world, "check.passed"))) == (1, [], 1)
+
+
+@pytest.mark.parametrize("change", ["none", "rejected", "closed"])
+def test_a_stack_that_was_approved_during_an_outage_publishes_nothing_that_was_stopped_below(
+    world, hub, site, change
+):
+    world.script(edit("bottom.txt"), edit("top.txt"))
+    world.call("tickets.add", project="site", text="Bottom", queue=True)
+    world.call("tickets.add", project="site", text="Top", after=["bottom"], queue=True)
+    world.settle()
+    take_down(hub)
+    world.project(auto_approve="implement")
+    world.settle()
+    assert world.call("gates.show", gate="g1")["gate"]["state"] == "approved"
+    if change == "rejected":
+        world.call("gates.reject", gate="g1", reason="No")
+    elif change == "closed":
+        world.call("tickets.close", project="site", ticket="bottom")
+    bring_back(world, hub)
+    published = [git(site.bare, "ls-tree", "--name-only", site.head(n + 1)) for n in range(len(site.pulls))]
+    assert sum("bottom.txt" in each for each in published) == (2 if change == "none" else 0)
+
+
+@pytest.mark.parametrize("has_pull", [False, True])
+def test_a_commit_that_is_taken_back_does_not_go_out_with_the_next(world, hub, site, has_pull):
+    world.script(edit(), edit("second.txt"), edit("third.txt"))
+    if has_pull:
+        converse(world, "Begin")
+        world.call("gates.approve", gate="g1")
+    first, second, before = f"g{1 + has_pull}", f"g{2 + has_pull}", site.tips()
+    converse(world, "Add a note")
+    take_down(hub)
+    world.project(auto_approve=["implement", "pr_maintain"])
+    world.settle()
+    converse(world, "And another")
+    assert world.call("gates.show", gate=second)["gate"]["state"] == "approved"
+    world.call("gates.reject", gate=first, reason="No")
+    bring_back(world, hub)
+    assert (site.tips(), len(world.gates())) == (before, has_pull)
+    assert (f"rejected at {first}" in str(world.call("gates.show", gate=second))) == has_pull
+
+
+def test_a_comment_that_the_policy_approved_outlasts_the_delivery_of_its_ticket(world, hub, site):
+    site.open_issue("Bug", labels=["agent"])
+    world.script({"steps": [comment(1, "First"), *edit()["steps"]]})
+    world.project(delivery="branch", import_label="agent")
+    world.settle()
+    take_down(hub)
+    world.project(auto_approve="comment", auto_approve_risk="elevated")
+    world.settle()
+    assert world.call("gates.show", gate="g1")["gate"]["state"] == "approved"
+    git(world.repo, "merge", world.call("gates.approve", gate="g2")["branch"])
+    world.settle()
+    bring_back(world, hub)
+    assert ([each["body"] for each in site.comments[1]], world.gates()) == (["First"], [])
+
+
+def test_the_pass_of_an_old_check_that_a_killed_daemon_left_does_not_count_for_a_new_one(
+    world, site, monkeypatch
+):
+    world.project(check="true")
+    with monkeypatch.context() as killed:
+        killed.setattr(type(world.fleet.machine_for("site")), "discard_check", lambda self, uid: None)
+        gate_for(world)
+    world.project(check="test ! -e notes.txt", auto_approve="implement")
+    world.settle()
+    assert site.pulls == [] and events(world, "check.failed")
+    assert all(left.name.startswith("scratch-") for left in world.home.root.glob("jobs/*"))
+
+
+def test_a_pause_holds_a_local_branch_that_the_policy_approved_just_before_a_crash(world):
+    world.project(delivery="branch")
+    gate_for(world)
+    world.project(auto_approve="implement")
+    with world.fleet.store.write() as tx:
+        decide(world.fleet, tx, 1, "approved", "policy")
+    world.call("fleet.pause")
+    world.settle()
+    assert not git(world.repo, "branch", "--list", "shiftboss/*")
+    world.call("fleet.resume")
+    world.settle()
+    assert git(world.repo, "branch", "--list", "shiftboss/*")
