@@ -181,3 +181,25 @@ def test_no_line_makes_a_tally_that_cannot_be_stored_or_shown(tmp_path, line):
     _, tally = read(tmp_path / "output", "claude")
     assert Tally.model_validate_json(tally.model_dump_json()) == tally
     assert (tally.finished, tally.resets_at) == ('"result"' in line, None)
+
+
+@pytest.mark.parametrize("number", ["NaN", "1e999", "-1", str(10**30)])
+def test_a_number_that_cannot_be_true_is_unknown_and_the_run_still_ends(tmp_path, number):
+    lines = {
+        "claude": '{"type": "rate_limit_event", "rate_limit_info": {"unifiedWindows": {"five_hour": {"utilization": N}}}}\n'
+        '{"type": "result", "total_cost_usd": N, "structured_output": {"n": N}, "result": "Done"}',
+        "codex": '{"type": "item.completed", "item": {"type": "agent_message", "text": "[N]"}}\n'
+        '{"type": "turn.completed", "usage": {"input_tokens": 1, "output_tokens": N}}',
+    }
+    for provider, text in lines.items():
+        (tmp_path / "output").write_text(text.replace("N", number))
+        _, tally = read(tmp_path / "output", provider)
+        spend = tally.session_totals or Spend()
+        assert (tally.finished, spend.cost_usd, spend.output_tokens) == (True, None, None)
+        assert json.loads(json.dumps(tally.model_dump(), allow_nan=False))["reply"]
+
+
+def test_a_cost_that_is_no_number_never_reaches_the_tally(tmp_path):
+    (tmp_path / "output").write_text('{"type": "result", "total_cost_usd": "x"}')
+    _, tally = read(tmp_path / "output", "claude")
+    assert Tally.model_validate(tally.model_dump()).finished

@@ -1,8 +1,8 @@
 """What comes out of a run: events, and an outcome that names its commits."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import AfterValidator, ConfigDict, Field
 
 from shiftboss.model.values import Instant, Value
 
@@ -28,15 +28,21 @@ Failure = Literal[
 Billing = Literal["subscription", "api"]
 # A time in milliseconds, say, would be past the last year that can be shown.
 _LAST_INSTANT = 2**37
+# Many of these still add up within a database's 64 bits.
+_LARGEST_AMOUNT = 2**48
+
+
+def _plausible(amount: float | None) -> float | None:
+    return amount if amount is not None and 0 <= amount <= _LARGEST_AMOUNT else None
 
 
 class Spend(Value):
     """None is unknown, which is never zero. Input tokens do not include the cached ones."""
 
-    cost_usd: float | None = None
-    input_tokens: int | None = None
-    output_tokens: int | None = None
-    cached_tokens: int | None = None
+    cost_usd: Annotated[float | None, AfterValidator(_plausible)] = None
+    input_tokens: Annotated[int | None, AfterValidator(_plausible)] = None
+    output_tokens: Annotated[int | None, AfterValidator(_plausible)] = None
+    cached_tokens: Annotated[int | None, AfterValidator(_plausible)] = None
 
     def since(self, earlier: "Spend") -> "Spend":
         """This run's share of a session's running totals."""
@@ -70,7 +76,7 @@ class Window(Value):
 
     # five_hour, weekly, weekly:MODEL or monthly; any other length is named by its minutes, as in 60m
     kind: str
-    used_percent: float
+    used_percent: float = Field(allow_inf_nan=False)
     # None while no window is open.
     resets_at: Instant | None = Field(None, ge=0, le=_LAST_INSTANT)
 

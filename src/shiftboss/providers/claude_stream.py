@@ -136,7 +136,7 @@ def _result(line: dict[str, Any], tally: Tally) -> list[Event]:
     if (this_turn := line.get("model_usage_since_last_result")) is not None:
         tally.spend = _spend(this_turn).plus(tally.spend or Spend())
     totals = _spend(line["modelUsage"]) if "modelUsage" in line else Spend()
-    tally.session_totals = totals.model_copy(update={"cost_usd": line.get("total_cost_usd")})
+    tally.session_totals = Spend.model_validate(dict(totals) | {"cost_usd": line.get("total_cost_usd")})
     text = text_of(line.get("result")) or "; ".join(map(str, line.get("errors", [])))
     if str(line.get("terminal_reason")).startswith("aborted"):
         tally.finished = False

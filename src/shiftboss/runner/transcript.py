@@ -54,6 +54,8 @@ def _storable_result(result: object) -> object:
     """The model writes it. One that is past the limits counts as no result, which keeps the work."""
     try:
         check_shape(result)
+        # Python reads NaN and 1e999, which PostgreSQL refuses.
+        json.dumps(result, allow_nan=False)
     except ValueError:
         return None
     return storable_json(result)
