@@ -144,3 +144,9 @@ def test_a_ticket_is_found_by_any_part_of_its_name_that_fits_it_alone():
         names.one("caf")
     with pytest.raises(UnknownTarget):
         names.one("x.plan")
+
+
+def test_a_field_that_is_given_thousands_of_times_is_removed_in_one_pass():
+    ticket = Document("After: x\nPriority: 1\n" * 10_000 + "# Title\n")
+    ticket.set("After", None)
+    assert str(ticket) == "Priority: 1\n" * 10_000 + "# Title\n"

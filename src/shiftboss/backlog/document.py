@@ -74,8 +74,9 @@ class Document:
         value = " ".join(str(value).split()) if value is not None else ""
         new = [f"{name}: {value}"] if value else []
         # A second line of the same name would take the first one's place.
-        while not new and (old := self.fields.get(name.lower())):
-            self.lines.replace(old.line, old.line + 1)
+        while not new and name.lower() in self.fields:
+            for number in reversed(self._lines_of[name.lower()]):
+                self.lines.replace(number, number + 1)
             self._locate()
         if old := self.fields.get(name.lower()):
             if old.value != value:
@@ -105,6 +106,7 @@ class Document:
         head = next((n for n, line in enumerate(lines) if _SECTION_OR_CODE.match(line)), len(lines))
         self._title = next((n for n in range(head) if _TITLE.match(lines[n])), None)
         self.fields: dict[str, Field] = {}
+        self._lines_of: dict[str, list[int]] = {}
         self._body = 0
         for number, line in enumerate(lines):
             above = self._title is not None and number < self._title
@@ -112,6 +114,7 @@ class Document:
             name = field and _SYNONYMS.get(field[1].lower(), field[1].lower())
             if field and name and (above or name in _KNOWN):
                 self.fields.setdefault(name, Field(field[2].strip(), number))
+                self._lines_of.setdefault(name, []).append(number)
             elif not line.strip():
                 continue
             elif above or number == self._title or _RULE.fullmatch(line):

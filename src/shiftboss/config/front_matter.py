@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from shiftboss.model.shapes import check_shape, too_deep
+from shiftboss.model.shapes import MAX_DEPTH, check_shape, too_deep
 from shiftboss.model.text import first_line, storable_json
 
 MAX_BYTES = 64_000
@@ -51,11 +51,18 @@ def snake_keys(table: dict[str, Any]) -> dict[str, Any]:
 def _load(header: str, first_line_number: int) -> dict[str, Any]:
     import yaml
 
+    class Loader(yaml.BaseLoader):
+        def fetch_flow_collection_start(self, token_class: Any) -> None:
+            # Every token costs the scanner as much as there are open brackets.
+            if self.flow_level > MAX_DEPTH:
+                raise RecursionError
+            super().fetch_flow_collection_start(token_class)
+
     keys = re.findall(r"^([\w-]+):", header.lower(), re.MULTILINE)
     if twice := next((key for key, times in Counter(keys).items() if times > 1), None):
         raise ValueError(f"{twice} is given twice")
     try:
-        table = yaml.load(_BARE_LINE.sub(_quoted, header), yaml.BaseLoader)
+        table = yaml.load(_BARE_LINE.sub(_quoted, header), Loader)
     except yaml.MarkedYAMLError as error:
         line = first_line_number + (error.problem_mark.line if error.problem_mark else 0)
         raise ValueError(f"line {line} is not valid YAML: {error.problem}") from None

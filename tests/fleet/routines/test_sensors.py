@@ -291,6 +291,12 @@ def test_nesting_in_a_feed_multiplies_neither_its_entries_nor_the_work():
     assert list(feed_entries(feed.encode()).values()) == ["Top | Deep"]
 
 
+def test_a_character_reference_of_thousands_of_digits_is_read_like_a_short_one():
+    about = f"&#{'9' * 5_000};&#{'0' * 5_000}65;"
+    feed = f'{{"items": [{{"id": "1", "summary": "{about}"}}]}}'
+    assert feed_entries(feed.encode()) == {"1": "\ufffdA"}
+
+
 def test_a_failing_sensor_keeps_what_it_saw_and_the_deadman_reports_it_daily(world, instant, site):
     site.body = "<p>Up</p>"
     world.configure(agents={"b": {}}, sensors={"dead": {"kind": "deadman", "every": "10m", "notify": "b"}})

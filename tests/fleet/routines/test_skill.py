@@ -131,3 +131,8 @@ def test_another_tools_key_that_only_rhymes_with_ours_is_ignored():
     routine = parse_skill("r", "home", "r", b"---\nicon: x\nlocation: y\nevery: 1h\n---\nGo")
 
     assert (routine.problem, routine.every) == (None, 3600)
+
+
+def test_brackets_that_are_nested_too_deep_are_refused_before_the_rest_is_read():
+    content = b"---\nevery: " + b"[" * 100 + b"@\n---\nBody"
+    assert "nested more than 32 deep" in parse_skill("a", "inline", "a", content).problem

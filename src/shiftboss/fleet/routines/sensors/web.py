@@ -29,6 +29,7 @@ _MARKUP = re.compile(
     | <(?:/?(?P<tag>[a-z][\w-]*+)|[!?]) (?:[^>=]++ | =\s*+"[^"]*+" | =\s*+'[^']*+' | =)*+ (?:>|\Z)""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
+_LONG_REFERENCE = re.compile(r"(?<=&#)[0-9]{9,}")
 _BLOCKS = {
     "p",
     "div",
@@ -178,7 +179,9 @@ def _json_items(value: Any, select: str | None, key: str | None) -> dict[str, st
 
 def _text_of(markup: str) -> str:
     """A page's words, a block to a line, without its scripts and their ever-changing tokens."""
-    return html.unescape(_MARKUP.sub(lambda found: "\n" * ((found["tag"] or "").lower() in _BLOCKS), markup))
+    text = _MARKUP.sub(lambda found: "\n" * ((found["tag"] or "").lower() in _BLOCKS), markup)
+    # Python refuses to read thousands of digits, and eight already name no character.
+    return html.unescape(_LONG_REFERENCE.sub(lambda found: found[0].lstrip("0")[:8] or "0", text))
 
 
 def _tag(element: Any) -> str:
