@@ -68,9 +68,8 @@ def test_two_accounts_work_side_by_side_each_with_its_own_credential_which_we_ne
     turns = [r for r in real.server.requests if r["method"] == "POST" and real.model_path in r["path"]]
     seen = {("First" in json.dumps(turn["body"]), turn["headers"]["authorization"][-3:]) for turn in turns}
     assert seen == {(True, world.runs()[0]["account"]), (False, world.runs()[1]["account"])}
-    files = [
-        path for path in world.home.root.rglob("*") if path.is_file() and path.name != real.credential_file
-    ]
+    logins = {world.home.root / "accounts" / name / real.credential_file for name in ("one", "two")}
+    files = [path for path in world.home.root.rglob("*") if path.is_file() and path.resolve() not in logins]
     assert world.home.database in files
     assert MARK not in caplog.text
     assert [path for path in files if MARK.encode() in path.read_bytes()] == []

@@ -71,6 +71,22 @@ def test_the_tree_of_a_killed_supervisor_is_ended_by_whoever_adopts_it(start, tm
     assert not any(map(alive, pids))
 
 
+def test_ending_a_lost_tree_spares_another_run_of_the_same_command(start, tmp_path):
+    script = "echo $PPID $$ > pids; mv pids ready; exec sleep 600"
+    (tmp_path / "other").mkdir()
+    other = Process(tmp_path / "run2")
+    other.start(["sh", "-c", script], os.environ, tmp_path / "other", LONG)
+    try:
+        process = start(script)
+        (supervisor, ours), theirs = escapees(tmp_path), escapees(tmp_path / "other")
+        os.kill(supervisor, 9)
+        assert Process(process.folder).wait().reason == "lost"
+        assert not alive(ours) and all(map(alive, theirs))
+    finally:
+        other.stop()
+        other.wait()
+
+
 @pytest.mark.parametrize(
     ("script", "limits", "reason"),
     [

@@ -6,6 +6,7 @@ import pytest
 
 from shiftboss.model.clock import DAY, HOUR, MINUTE, from_iso
 from shiftboss.model.errors import Refusal
+from shiftboss.store.tables.work import wakes
 from tests.support.repos import commit, git
 from tests.support.scheduling import add_routine, failed, skill, succeeded
 from tests.support.world import BLOCK, START, edit
@@ -328,6 +329,18 @@ def test_a_known_reset_holds_beats_and_they_merge(world, instant):
 
     world.advance(31 * MINUTE)
     assert [run["status"] for run in world.runs()] == ["limited", "succeeded"]
+
+
+def test_three_days_logged_out_are_one_signal_and_leave_one_beat_waiting(world, instant):
+    world.configure(agents={"a": {"cron": "0 * * * *"}})
+    instant.usual = failed("logged_out")
+    world.settle()
+    instant.pass_time(72 * HOUR, 6 * HOUR)
+
+    assert [signal["kind"] for signal in world.signals()] == ["logged_out"]
+    with world.fleet.store.read() as tx:
+        assert len(tx.all(wakes.select())) == 1
+    assert {run["threadId"] for run in world.runs()} == {"t1"}
 
 
 @pytest.mark.parametrize(("asked", "granted"), [(180, 180), (0, 10), (10**6, 24 * 60)])
