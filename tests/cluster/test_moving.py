@@ -3,10 +3,12 @@ from urllib.parse import urlsplit
 import pytest
 
 from shiftboss.cli.client import call
-from shiftboss.cluster.messages import Invitation
+from shiftboss.cluster.dockets import Docket
+from shiftboss.cluster.messages import Assignment, Invitation
 from shiftboss.fleet.workspaces import check_spec
 from shiftboss.model.errors import InvalidInput, Refusal
 from shiftboss.store.tables.machines import machines
+from shiftboss.store.tables.proposals import proposals
 from shiftboss.store.tables.work import runs
 from tests.support.world import BLOCK, edit, eventually
 
@@ -91,6 +93,18 @@ def test_a_check_does_not_wait_for_ever_on_a_machine_that_was_removed(world, inv
     world.call("machines.remove", name="far")
     with pytest.raises(Refusal, match="There is no machine far"):
         fleet.machine("far").check(check_spec(fleet, fleet.config.projects["site"], "some-check", head, head))
+
+
+def test_a_move_calls_off_the_check_that_a_silent_worker_holds(world, invited):
+    fleet = world.fleet
+    with fleet.store.write() as tx:
+        tx.update(runs, 1, machine="far")
+        tx.update(proposals, 1, state="checking")
+        docket = Docket(fleet, f"{tx.get(proposals, 1).uid}-command")
+    docket.assign(Assignment(machine="far"))
+    world.call("threads.move", thread="t1")
+    with fleet.store.read() as tx:
+        assert (tx.get(proposals, 1).state, docket.disowned) == ("superseded", True)
 
 
 def test_a_broken_fleet_toml_costs_no_worker_its_secrets(world, invited):
