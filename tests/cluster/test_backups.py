@@ -11,7 +11,7 @@ from shiftboss.store.tables.browsers import browsers
 from shiftboss.store.tables.machines import machines
 from shiftboss.store.tables.work import runs
 from tests.support.repos import git
-from tests.support.world import edit
+from tests.support.world import BLOCK, edit
 
 SECRET = "made-up-secret"
 
@@ -139,3 +139,20 @@ def test_a_restore_gives_no_access_back_and_waits_for_no_worker_of_the_old_home(
     world.configure(cluster=None)
     world.settle()
     assert world.runs()[0]["status"] == "interrupted"
+
+
+def test_a_run_that_was_live_in_the_backup_goes_on_from_its_commit_once_its_checkout_is_gone(world, archive):
+    world.script({"steps": [*edit()["steps"], BLOCK]}, {})
+    world.do()
+    world.settle(until=world.blocked)
+    (checkout,) = world.blocked()
+    back_up(world.home, archive)
+    world.release()
+    world.settle()
+    remove_tree(checkout)
+
+    go_back(world, archive)
+    world.settle()
+
+    assert [run["status"] for run in world.runs()] == ["interrupted", "succeeded"]
+    assert "+done" in world.call("gates.show", gate=world.gates()[0]["id"])["diff"]

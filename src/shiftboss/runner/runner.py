@@ -89,6 +89,12 @@ class Runner:
         mirror, result = Mirror(self.home.mirror(source.project)), Result.of(outcome.tally)
         message = first_line(result.summary, 72) if result.status == "done" else "Work in progress"
         ref = thread_ref(spec.workspace.uid)
+        if not policy.directory.exists():
+            # As after restoring a backup in which this run was live. The thread goes on from what was saved.
+            outcome.head = mirror.git.resolve(ref) if mirror.path.exists() else None
+            if outcome.status == "succeeded":
+                outcome.status, outcome.detail = "interrupted", "Its checkout no longer exists."
+            return
         try:
             outcome.head = export(
                 policy, mirror, source, ref, message or "Work in progress", litter=provider.litter
