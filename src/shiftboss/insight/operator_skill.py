@@ -21,7 +21,7 @@ TARGETS: tuple[Target, ...] = ("claude", "codex")
 _CODEX_POLICY = ("agents/openai.yaml", "policy:\n  allow_implicit_invocation: false\n")
 _SEALED = re.compile(r"(.*)\n<!-- shiftboss ([0-9a-f]{16}) -->\s*", re.DOTALL)
 _STATES = {
-    "missing": "not installed; only an outside agent needs it",
+    "missing": "only an outside agent needs it",
     "stale": "from another version of Shiftboss",
     "modified": "changed since it was installed",
 }
