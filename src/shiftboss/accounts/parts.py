@@ -44,7 +44,7 @@ PARTS = Parts(
         ping_signals.ping_signals,
         cloud_routine.cloud_signals,
     ],
-    explainers=[ping_signals.ping_holds],
+    subject_explainers=[ping_signals.ping_holds],
     examiners=[homes.examine_homes, wakefulness.examine_wake_helper],
     progress_observers=[readings.note_live_usage, halting.halt_on_progress],
     run_observers=[

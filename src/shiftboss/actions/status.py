@@ -13,7 +13,7 @@ from shiftboss.delivery.tickets.explaining import tickets_called
 from shiftboss.fleet.core import Fleet
 from shiftboss.insight.attention import current_signals, resolve
 from shiftboss.insight.doctor import examine
-from shiftboss.insight.why import Explanation, explanations
+from shiftboss.insight.why import Explanation, explanations, thread_explanations
 from shiftboss.model.errors import UnknownTarget
 from shiftboss.model.findings import Finding
 from shiftboss.model.signals import Signal
@@ -41,6 +41,7 @@ class Status(Value):
 
 class Subject(Value):
     name: str | None = None
+    threads_only: bool = False
 
 
 class Holds(Value):
@@ -105,11 +106,10 @@ def why(fleet: Fleet, caller: Caller, params: Subject) -> Holds:
         name = params.name
         if name and not (name in config.agents or name in config.projects or name in config.accounts):
             name = _thread_behind(tx, name) or name
-        holds = [
-            hold for hold in explanations(fleet, tx) if (hold.concerns(name) if name else not hold.on_request)
-        ]
+        every = (thread_explanations if params.threads_only else explanations)(fleet, tx)
+        holds = [hold for hold in every if (hold.concerns(name) if name else not hold.on_request)]
         if name and not holds and (called := tickets_called(fleet, tx, name)):
-            of_threads = [hold for hold in explanations(fleet, tx) if hold.subject in called]
+            of_threads = [hold for hold in thread_explanations(fleet, tx) if hold.subject in called]
             return Holds(
                 holds=of_threads + [Explanation(subject=s, **dict(h)) for s, h in called.items() if h]
             )

@@ -83,8 +83,10 @@ Reconciler: TypeAlias = Callable[["Fleet"], float | None]
 # Called every second, so only a few `stat`s. A different answer starts a pass of the reconcilers.
 Watch: TypeAlias = Callable[["Fleet"], object]
 SignalSource: TypeAlias = Callable[["Fleet", Tx], Iterable[Signal]]
-# For `why`: what holds a thread that has no wake, or a named subject such as a routine that is not due.
-Explainer: TypeAlias = Callable[["Fleet", Tx], Iterable[tuple[str | Row, Hold]]]
+# For `why`: what holds a thread that has no wake.
+Explainer: TypeAlias = Callable[["Fleet", Tx], Iterable[tuple[Row, Hold]]]
+# The same for what has a name and no thread: an agent, a routine, a sensor, a queue.
+SubjectExplainer: TypeAlias = Callable[["Fleet", Tx], Iterable[tuple[str, Hold]]]
 # For `doctor`. May be slow.
 Examiner: TypeAlias = Callable[["Fleet"], Iterable[Finding]]
 # Adds to every run's spec, given the thread and the run. May be slow, and is called again after a crash.
@@ -112,6 +114,7 @@ class Parts:
     watches: Sequence[Watch] = ()
     signal_sources: Sequence[SignalSource] = ()
     explainers: Sequence[Explainer] = ()
+    subject_explainers: Sequence[SubjectExplainer] = ()
     examiners: Sequence[Examiner] = ()
     spec_editors: Sequence[SpecEditor] = ()
     transports: Sequence[Transport] = ()

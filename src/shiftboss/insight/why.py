@@ -31,20 +31,24 @@ class Explanation(Hold):
 
 
 def explanations(fleet: Fleet, tx: Tx) -> Iterator[Explanation]:
+    yield from thread_explanations(fleet, tx)
+    for pause in tx.all(obstacles.select().where(obstacles.c.kind == "paused")):
+        yield Explanation(subject=pause.subject.rpartition(":")[2], kind="paused", reason=pause.headline)
+    for explain in fleet.parts.subject_explainers:
+        for subject, hold in explain(fleet, tx):
+            yield Explanation(subject=subject, **dict(hold))
+
+
+def thread_explanations(fleet: Fleet, tx: Tx) -> Iterator[Explanation]:
     for wake, verdict in verdicts(fleet, tx):
         if isinstance(verdict, Hold) or not fleet.url:
             yield _of_thread(fleet, wake, verdict if isinstance(verdict, Hold) else _NO_DAEMON)
     for thread in tx.all(threads.select().where(threads.c.state == "stuck")):
         reason = f"It needs you: {first_line(thread.detail or '', 200)}"
         yield _of_thread(fleet, thread, Hold(kind=thread.reason, reason=reason))
-    for pause in tx.all(obstacles.select().where(obstacles.c.kind == "paused")):
-        yield Explanation(subject=pause.subject.rpartition(":")[2], kind="paused", reason=pause.headline)
     for explain in fleet.parts.explainers:
-        for subject, hold in explain(fleet, tx):
-            if isinstance(subject, str):
-                yield Explanation(subject=subject, **dict(hold))
-            else:
-                yield _of_thread(fleet, subject, hold)
+        for thread, hold in explain(fleet, tx):
+            yield _of_thread(fleet, thread, hold)
 
 
 def _of_thread(fleet: Fleet, thread: Row, hold: Hold) -> Explanation:

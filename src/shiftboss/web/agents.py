@@ -1,7 +1,5 @@
 """Agents, as the home page and the console list them."""
 
-import re
-
 from shiftboss.model.text import first_line
 from shiftboss.web.page import Data, Visit
 
@@ -29,12 +27,10 @@ def by_need(visit: Visit) -> list[Data]:
 
 def waiting_threads(visit: Visit) -> list[Data]:
     """Work that has yet to run, with what holds it. What waits for the operator has a signal instead."""
-    holds = visit.call("fleet.why")["holds"]
+    holds = visit.call("fleet.why", threads_only=True)["holds"]
     signalled = {signal["subject"] for signal in visit.call("fleet.status")["signals"]}
     return [
         hold
         for hold in holds
-        if re.fullmatch(r"t\d+", hold["subject"])
-        and hold["kind"] not in ("gate", "needs_answer")
-        and hold["subject"] not in signalled
+        if hold["kind"] not in ("gate", "needs_answer") and hold["subject"] not in signalled
     ]

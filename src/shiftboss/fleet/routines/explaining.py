@@ -1,6 +1,6 @@
 """Say why each agent, routine and sensor is not running, for `why` and as signals."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -48,8 +48,9 @@ class Standing(NamedTuple):
     hold: Hold | None
 
 
-def standings(fleet: Fleet, tx: Tx) -> Iterator[Standing]:
-    current = duties(fleet, wait=not fleet.url)
+def standings(fleet: Fleet, tx: Tx, wanted: Callable[[Duty], object] = bool) -> Iterator[Standing]:
+    if not (current := list(filter(wanted, duties(fleet, wait=not fleet.url)))):
+        return
     judged = {duty.key: (state, verdict) for duty, state, verdict in verdicts(fleet, tx, current)}
     under_way = threads.select().where(threads.c.state == "active", beats.HAS_WAKE | beats.IS_RUNNING)
     beating = {(t.agent, t.data["routine"]) for t in tx.all(under_way.where(threads.c.kind == beats.KIND))}
@@ -130,7 +131,7 @@ def routine_signals(fleet: Fleet, tx: Tx) -> Iterator[Signal]:
     for name, agent in config.agents.items():
         if agent.role_problem and not fleet.config_file.error:
             yield _broken(name, f"agents.{name}.role: {agent.role_problem}", name)
-    current = list(standings(fleet, tx))
+    current = list(standings(fleet, tx, lambda duty: duty.is_scheduled or duty.routine.problem))
     reports = fresh_reports(tx) if any(standing.duty.is_scheduled for standing in current) else {}
     for duty, state, hold in current:
         agent = duty.agent

@@ -34,7 +34,7 @@ PARTS = Parts(
     ],
     watches=[catalog.watch_routines],
     signal_sources=[explaining.routine_signals, explaining.sensor_signals, rails.rail_signals],
-    explainers=[explaining.explain],
+    subject_explainers=[explaining.explain],
     spec_editors=[briefs.apply_role],
     run_observers=[aftermath.observe_run, conversations.resend_to_new_session, rails.record_crossing],
 )

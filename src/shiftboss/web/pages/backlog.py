@@ -53,7 +53,7 @@ def ticket(visit: Visit, project: str) -> View:
 
 
 def _holds(visit: Visit) -> dict[str, Data]:
-    return {hold["subject"]: hold for hold in visit.call("fleet.why")["holds"]}
+    return {hold["subject"]: hold for hold in visit.call("fleet.why", threads_only=True)["holds"]}
 
 
 def _rows(entries: list[Data], tickets: list[Data], search: str) -> list[Data]:
