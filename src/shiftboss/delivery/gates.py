@@ -50,9 +50,13 @@ def decide(
         # Another note would be lost, so it is no repetition.
         if earlier == decision and (decision != "revised" or reason == gate.reason):
             return gate
-        raise InvalidInput(
-            f"g{gate.id} was already {earlier}. {gate.failure or ''}".strip(), category="alreadyDecided"
+        later = (
+            p
+            for p in proposals_of(tx, gate.thread_id, *UNDECIDED)
+            if p.id > gate.id and "commit" in p.payload
         )
+        more = gate.failure or next((f"Its work is now at g{each.id}." for each in later), "")
+        raise InvalidInput(f"g{gate.id} was already {earlier}. {more}".strip(), category="alreadyDecided")
     if decision == "approved" and "commit" in gate.payload and is_taken_over(tx.get(threads, gate.thread_id)):
         command = f"shiftboss takeover --hand-back t{gate.thread_id}"
         raise Unavailable(

@@ -6,8 +6,7 @@ from shiftboss.delivery.gates import decide, gate_by_id
 from shiftboss.delivery.proposals import propose, record
 from shiftboss.fleet.checkouts import has_checkout, snapshot
 from shiftboss.fleet.core import Fleet
-from shiftboss.fleet.environments.disk import TRYOUT
-from shiftboss.fleet.projects import mirror_of, project_named, repository_of
+from shiftboss.fleet.projects import TRYOUT, mirror_of, project_named, repository_of
 from shiftboss.fleet.takeover import is_taken_over
 from shiftboss.fleet.threads import finish, live_run, update_thread
 from shiftboss.fleet.workspaces import project_workspace

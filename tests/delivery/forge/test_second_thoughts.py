@@ -238,3 +238,11 @@ def test_a_pause_holds_a_local_branch_that_the_policy_approved_just_before_a_cra
     world.call("fleet.resume")
     world.settle()
     assert git(world.repo, "branch", "--list", "shiftboss/*")
+
+
+def test_a_late_decision_is_pointed_to_the_gate_that_followed(world, site):
+    gate = gate_for(world)
+    world.call("gates.revise", gate=gate, text="More")
+    world.settle()
+    with pytest.raises(Refusal, match=r"g1 was already revised\. Its work is now at g2\."):
+        world.call("gates.approve", gate=gate)

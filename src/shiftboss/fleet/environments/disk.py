@@ -12,8 +12,7 @@ import sqlalchemy as sa
 from shiftboss.fleet.checkouts import bare_workspace, has_checkout, snapshot_ref
 from shiftboss.fleet.core import Fleet
 from shiftboss.fleet.obstacles import FLEET, clear, obstruct
-from shiftboss.fleet.projects import TRYOUT as TRYOUT
-from shiftboss.fleet.projects import mirror_of
+from shiftboss.fleet.projects import TRYOUT, mirror_of
 from shiftboss.fleet.takeover import is_taken_over
 from shiftboss.fleet.threads import live_run
 from shiftboss.git.command import GitError
