@@ -43,14 +43,14 @@ def category(request, *args, **params):
 def pretend_daemon(world, answer):
     """Holds the home's lock, and gives each request to `answer(action)`: a document, bytes, or None to hang."""
     world.home.operator_token.write_text("made-up")
-    seen, held = [], []
+    seen, held, over = [], [], threading.Event()
 
     def serve():
-        while True:
+        while not over.is_set():
             try:
                 connection, _ = listener.accept()
-            except OSError:
-                return
+            except TimeoutError:
+                continue
             seen.append(connection.recv(65536).split()[1].decode().rpartition("/")[2])
             if (reply := answer(seen[-1])) is None:
                 held.append(connection)
@@ -62,8 +62,14 @@ def pretend_daemon(world, answer):
     with socket.create_server(("127.0.0.1", 0)) as listener, locked(world.home.daemon_lock) as lock:
         world.home.daemon_address.write_text(json.dumps({"pid": 0, "port": listener.getsockname()[1]}))
         os.write(lock, b"0")
-        threading.Thread(target=serve, daemon=True).start()
-        yield seen
+        listener.settimeout(0.05)
+        (server := threading.Thread(target=serve, daemon=True)).start()
+        try:
+            yield seen
+        finally:
+            # An accept that outlived its socket could take connections from the next one with that descriptor.
+            over.set()
+            server.join()
 
 
 def describes_then_hangs(action):
