@@ -10,7 +10,7 @@ def at(day, time):
     """An instant in the week of the world's clock, which starts on Monday the 4th at 20:00."""
     hour, _, minute = str(time).partition(":")
     number = 4 + ["mon", "tue", "wed", "thu", "fri", "sat", "sun", "next mon"].index(day)
-    return datetime(2027, 1, number, int(hour), int(minute or 0), tzinfo=UTC).timestamp()
+    return datetime(2038, 1, number, int(hour), int(minute or 0), tzinfo=UTC).timestamp()
 
 
 def usage_event(**windows):

@@ -74,7 +74,7 @@ def service(world):
 
 
 def trigger(id, name=NAME, **fields):
-    return {"id": id, "name": name, "enabled": True, "run_once_at": "2027-01-05T06:00:00Z"} | fields
+    return {"id": id, "name": name, "enabled": True, "run_once_at": "2038-01-05T06:00:00Z"} | fields
 
 
 def test_it_is_armed_once_for_the_morning_and_only_inside_an_open_window(world, service):
@@ -85,7 +85,7 @@ def test_it_is_armed_once_for_the_morning_and_only_inside_an_open_window(world, 
 
     service.open_window(at("mon", 23))
     world.advance(HOUR)
-    assert (service["calls"], service.armed()) == (["list", "create"], [("new1", "2027-01-05T06:00:00Z")])
+    assert (service["calls"], service.armed()) == (["list", "create"], [("new1", "2038-01-05T06:00:00Z")])
     untouched, ours = service["triggers"]
     assert (untouched, ours["job_config"]["ccr"]["environment_id"]) == (other, "env_1")
     assert "cron" not in json.dumps(ours)
@@ -96,19 +96,19 @@ def test_one_of_its_name_is_adopted_and_duplicates_and_cron_are_disabled(world, 
         triggers=[trigger("cron", cron_expression="0 6 * * *"), trigger("a", enabled=False), trigger("b")]
     )
     service.open_window(at("mon", 23))
-    assert (service.armed(), len(service["triggers"])) == ([("a", "2027-01-05T06:00:00Z")], 3)
+    assert (service.armed(), len(service["triggers"])) == ([("a", "2038-01-05T06:00:00Z")], 3)
 
 
 def test_a_due_one_is_left_to_settle_and_its_window_replaces_the_local_ping(world, service):
     service.set(triggers=[trigger("a")])
     service.open_window(at("mon", 23))
     go_to(world, at("tue", "6:01"))
-    service.set(triggers=[trigger("a", last_fired_at="2027-01-05T06:00:40Z")])
+    service.set(triggers=[trigger("a", last_fired_at="2038-01-05T06:00:40Z")])
     service.open_window(at("tue", 11))
     assert service["calls"] == ["list"]
 
     go_to(world, at("tue", "6:05"))
-    assert (service["calls"], service.armed()) == (["list", "update"], [("a", "2027-01-06T06:00:00Z")])
+    assert (service["calls"], service.armed()) == (["list", "update"], [("a", "2038-01-06T06:00:00Z")])
     assert feed(world, "cloud.fired") == ["The cloud routine of work fired on Tue 06:00"]
     assert [ping["state"] for ping in world.call("pings.list")["pings"]] == ["replaced"]
 

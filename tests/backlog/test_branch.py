@@ -111,7 +111,7 @@ def test_a_stray_file_among_the_worktrees_stops_no_write(repo):
 
 def test_the_name_of_a_closed_ticket_does_not_stand_for_its_namesake(repo):
     def add(snapshot):
-        return tickets.enqueue(snapshot, tickets.add(snapshot, "Fix login", date(2027, 1, 4), {})).ticket
+        return tickets.enqueue(snapshot, tickets.add(snapshot, "Fix login", date(2038, 1, 4), {})).ticket
 
     branch = branch_at(repo)
     first, second = branch.change("add", add), branch.change("add", add)

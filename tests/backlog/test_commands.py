@@ -13,28 +13,28 @@ from tests.support.repos import commit, git
 
 # As the tool whose format this is writes it.
 PRIOR = {
-    "TODO_AGENTS.md": "## Priority 7\n\n- [Fix login](tickets/2026-09-01_fix-login.md)\n- Tidy the README\n",
-    "tickets/2026-09-01_fix-login.md": (
+    "TODO_AGENTS.md": "## Priority 7\n\n- [Fix login](tickets/2037-09-01_fix-login.md)\n- Tidy the README\n",
+    "tickets/2037-09-01_fix-login.md": (
         "Priority: 7\nTopics: [auth, ui]\nGitHub: [#12](https://github.com/o/r/issues/12)\n\n"
         "# Fix login\n\n## TLDR\n\nIt loops\nfor ever.\n\n## Why it matters\n\nNobody gets in.\n"
     ),
-    "tickets/2026-09-01_fix-login.plan.md": "Effort: 2\nUncertainty: 0\n\n# [Plan] Fix login\n\nBreak it.\n",
-    "tickets/2026-09-01_fix-login.lock.md": "CLAIMED: agent-7\n",
-    "tickets/meta.json": '{"lastImportedAt": "2026-09-01T00:00:00Z"}',
-    "agents/me@example.invalid/2026-09-13T19-00-52-977Z.jsonl": '{"kind": "said", "text": "Hello"}\n',
-    "agents/me@example.invalid/2026-09-13T19-00-52-977Z.json": json.dumps(
+    "tickets/2037-09-01_fix-login.plan.md": "Effort: 2\nUncertainty: 0\n\n# [Plan] Fix login\n\nBreak it.\n",
+    "tickets/2037-09-01_fix-login.lock.md": "CLAIMED: agent-7\n",
+    "tickets/meta.json": '{"lastImportedAt": "2037-09-01T00:00:00Z"}',
+    "agents/me@example.invalid/2037-09-13T19-00-52-977Z.jsonl": '{"kind": "said", "text": "Hello"}\n',
+    "agents/me@example.invalid/2037-09-13T19-00-52-977Z.json": json.dumps(
         {
-            "id": "2026-09-13T19-00-52-977Z",
-            "startedAt": "2026-09-13T19:00:52.977Z",
+            "id": "2037-09-13T19-00-52-977Z",
+            "startedAt": "2037-09-13T19:00:52.977Z",
             "status": "done",
             "driver": "claude",
             "branch": "agent-login",
-            "ticket": "tickets/2026-09-01_fix-login.md",
+            "ticket": "tickets/2037-09-01_fix-login.md",
             "cost": 0.29,
             "new": 1,
         }
     ),
-    "agents/me@example.invalid/2026-09-14T00-00-00-000Z.json": "{broken",
+    "agents/me@example.invalid/2037-09-14T00-00-00-000Z.json": "{broken",
 }
 
 
@@ -57,12 +57,12 @@ def test_a_branch_written_by_the_prior_tool_opens_unchanged(world, any_database)
 
     (ticket,) = act(world, "tickets.list")["tickets"]
     expected = {
-        "file": "tickets/2026-09-01_fix-login.md",
+        "file": "tickets/2037-09-01_fix-login.md",
         "summary": "It loops for ever.",
         "priority": 7,
         "topics": ["auth", "ui"],
         "issue": "https://github.com/o/r/issues/12",
-        "date": "2026-09-01",
+        "date": "2037-09-01",
         "planned": True,
         "effort": 2,
         "uncertainty": 0,
@@ -100,7 +100,7 @@ def test_a_markdown_list_becomes_tickets_in_one_commit(world):
     text = "# Sprint\r\n\r\n1. Same\r\n   Details\r\n2. [x] Done\r\n3. Same\r\n\r\n## Priority 9\r\n* [ ] Été"
     paths = act(world, "tickets.import", text=text, queue=True, chain=True, priority=3)["tickets"]
 
-    assert paths == [f"tickets/2027-01-04_{name}.md" for name in ("same", "same-2", "ete")]
+    assert paths == [f"tickets/2038-01-04_{name}.md" for name in ("same", "same-2", "ete")]
     assert git(world.repo, "rev-list", "--count", "agent-data") == "1"
     assert [(e["title"], e["priority"]) for e in act(world, "queue.list")["entries"]] == [
         ("Été", 9),
@@ -238,7 +238,7 @@ def test_skills_are_installed_for_both_clis_and_an_edited_one_is_kept(world):
 def test_a_ticket_file_that_is_piped_in_keeps_its_title_and_fields(world, command):
     world.project()
     world.call("fleet.pause")
-    file = PRIOR["tickets/2026-09-01_fix-login.md"]
+    file = PRIOR["tickets/2037-09-01_fix-login.md"]
     world.cli(*command, "-", input="\ufeffDeclined: rejected\r\n" + file.replace("\n", "\r\n"))
     assert world.json("ticket", "show", "fix-login")["text"] == file
     assert [entry["priority"] for entry in world.json("queue", "list")["entries"]] == [7]

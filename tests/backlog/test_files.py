@@ -135,11 +135,11 @@ def test_editing_a_field_keeps_every_other_byte():
 
 
 def test_a_ticket_is_found_by_any_part_of_its_name_that_fits_it_alone():
-    names = tickets.Names(["tickets/2027-01-04_café.md", "tickets/2027-01-04_café-2.md", "tickets/x.plan.md"])
+    names = tickets.Names(["tickets/2038-01-04_café.md", "tickets/2038-01-04_café-2.md", "tickets/x.plan.md"])
     assert (
-        names.one("CAFE\u0301") == names.one("./tickets/2027-01-04_café.md") == "tickets/2027-01-04_café.md"
+        names.one("CAFE\u0301") == names.one("./tickets/2038-01-04_café.md") == "tickets/2038-01-04_café.md"
     )
-    assert names.one("é-2") == "tickets/2027-01-04_café-2.md"
+    assert names.one("é-2") == "tickets/2038-01-04_café-2.md"
     with pytest.raises(InvalidInput, match="fits 2 tickets"):
         names.one("caf")
     with pytest.raises(UnknownTarget):

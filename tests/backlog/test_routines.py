@@ -56,8 +56,8 @@ def test_a_ticket_is_planned_triaged_and_worked_on_with_nobody_touching_anything
             "when": "_small.md (priority",
             "steps": [tool("queue_add", ticket="vague"), tool("queue_add", ticket="small")],
         },
-        {"when": "is tickets/2027-01-04_small", "steps": [plan_vague, plan_small, {"shell": "touch stray"}]},
-        {"when": "is tickets/2027-01-04_vague", "steps": [plan_vague]},
+        {"when": "is tickets/2038-01-04_small", "steps": [plan_vague, plan_small, {"shell": "touch stray"}]},
+        {"when": "is tickets/2038-01-04_vague", "steps": [plan_vague]},
         edit(),
     )
     world.settle()
@@ -72,7 +72,7 @@ def test_a_ticket_is_planned_triaged_and_worked_on_with_nobody_touching_anything
     assert states(world) == {"small": "in_review", "vague": "open"}
     refused = json.dumps([refusals(world, run) for run in world.runs()])
     assert "small.md only" in refused and "only the tickets that it was shown" in refused
-    assert [name for name in files(world.repo) if "lock" in name] == ["tickets/2027-01-04_small.lock.md"]
+    assert [name for name in files(world.repo) if "lock" in name] == ["tickets/2038-01-04_small.lock.md"]
 
 
 def test_they_take_turns_and_look_again_only_at_what_has_changed(world):
@@ -113,7 +113,7 @@ def test_another_machine_respects_the_lock_and_does_not_repeat_the_look(world):
     origin = share(world)
     enable(world, "triage-quick")
     planned(world, "quick", 0, 0)
-    lock = {"routines/triage-quick.lock.md": "CLAIMED: laptop\nSINCE: 2027-01-04T19:00:00Z\n"}
+    lock = {"routines/triage-quick.lock.md": "CLAIMED: laptop\nSINCE: 2038-01-04T19:00:00Z\n"}
     put(branch_at(world.repo, "shared"), lock)
     InstantRuns(world)
     world.advance(2 * HOUR)

@@ -69,7 +69,7 @@ def test_rejecting_a_parent_holds_its_child_and_closing_it_frees_the_child_of_it
     a, b = stack(world, "a", "b")
     world.call("gates.reject", gate=a["id"], reason="No")
     world.settle()
-    with pytest.raises(Unavailable, match="waits on 2027-01-04_a"):
+    with pytest.raises(Unavailable, match="waits on 2038-01-04_a"):
         world.call("gates.approve", gate=b["id"])
     assert "parent_not_queued" in [signal["kind"] for signal in world.signals()]
 

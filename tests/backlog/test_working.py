@@ -156,9 +156,9 @@ def test_a_long_run_keeps_its_claim_and_one_whose_claim_was_taken_is_stopped(wor
     with pytest.raises(InvalidInput, match="t1 of this machine"):
         act(world, "tickets.release", ticket="note")
     world.clock.now += 1.5 * HOUR
-    world.settle(lambda: "UNTIL: 2027-01-04T23:30" in stored(world.repo, lock))
+    world.settle(lambda: "UNTIL: 2038-01-04T23:30" in stored(world.repo, lock))
 
-    put(branch_at(world.repo), {lock: "CLAIMED: rival\nUNTIL: 2027-02-01T00:00:00Z\n"})
+    put(branch_at(world.repo), {lock: "CLAIMED: rival\nUNTIL: 2038-02-01T00:00:00Z\n"})
     world.settle()
     assert [run["status"] for run in world.runs()] == ["stopped"]
     assert reasons(world, "claimed") == ["rival has claimed it"]

@@ -69,7 +69,7 @@ def test_any_text_gives_blocks_within_the_week_or_a_refusal(parts):
 
 def test_hours_follow_the_wall_clock_across_a_change_of_the_clocks():
     berlin = ZoneInfo("Europe/Berlin")
-    saturday = datetime(2027, 3, 27, tzinfo=berlin).timestamp()
+    saturday = datetime(2038, 3, 27, tzinfo=berlin).timestamp()
     spans = working_spans("sat-mon 9-10", berlin, saturday, saturday + 3 * 86400)
     assert [(start - saturday) / 3600 for start, _ in spans] == [9, 32, 56]
 

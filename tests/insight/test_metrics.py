@@ -27,9 +27,9 @@ def test_spend_falls_on_local_days_and_a_merged_ticket_costs_all_its_runs(world)
 
     metrics = world.call("fleet.metrics", days=3)
     assert [(day["day"], day["runs"], day["costUsd"]) for day in metrics["days"]] == [
-        ("2027-01-03", 0, 0),
-        ("2027-01-04", 1, 1),
-        ("2027-01-05", 2, 2),
+        ("2038-01-03", 0, 0),
+        ("2038-01-04", 1, 1),
+        ("2038-01-05", 2, 2),
     ]
     assert (metrics["total"]["runsWithoutCost"], metrics["total"]["tokens"]) == (1, 2_200)
     verdicts = {"approved": 1, "revised": 1, "rejected": 1, "inAdvance": 0, "rate": pytest.approx(1 / 3)}

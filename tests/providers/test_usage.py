@@ -8,7 +8,7 @@ from shiftboss.providers import brief_process, claude_usage, codex_usage
 from shiftboss.providers.usage import read_usage
 from tests.accounts.helpers import stand_in
 
-RESET = "2027-01-06T03:16:27.000123+00:00"
+RESET = "2038-01-06T03:16:27.000123+00:00"
 
 
 def uses(reading):

@@ -24,8 +24,8 @@ from shiftboss.runner.process import Process
 from tests.support.repos import make_repository
 
 OPERATOR = Caller("operator", "test")
-# A Monday evening, outside working hours.
-START = datetime(2027, 1, 4, 20, 0, tzinfo=UTC).timestamp()
+# A Monday evening, outside working hours. It must lie ahead, since the real CLIs ignore a reset that is past.
+START = datetime(2038, 1, 4, 20, 0, tzinfo=UTC).timestamp()
 
 
 def eventually(condition, timeout=90):

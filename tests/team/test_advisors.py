@@ -16,7 +16,7 @@ SITE = '[accounts.a]\nprovider = "claude"\n[projects.site]\npath = "/site"\n'
 
 def runs(number, fruitful=0, days=1, model="sonnet", dollars=0.01):
     return [
-        Run("beat", None, model, date(2027, 1, 1 + n % days), dollars, 10, n < fruitful, True)
+        Run("beat", None, model, date(2038, 1, 1 + n % days), dollars, 10, n < fruitful, True)
         for n in range(number)
     ]
 

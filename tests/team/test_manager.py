@@ -62,10 +62,10 @@ def test_an_approved_plan_becomes_dependent_tickets_once_even_after_a_crash(worl
     world.settle()
 
     assert tickets(world) == [
-        "tickets/2027-01-04_use-the-parser.md",
-        "tickets/2027-01-04_write-the-parser.md",
+        "tickets/2038-01-04_use-the-parser.md",
+        "tickets/2038-01-04_write-the-parser.md",
     ]
-    assert "After: 2027-01-04_write-the-parser" in git(world.repo, "show", f"agent-data:{tickets(world)[0]}")
+    assert "After: 2038-01-04_write-the-parser" in git(world.repo, "show", f"agent-data:{tickets(world)[0]}")
     with world.fleet.store.read() as tx:
         assert len(tx.get(proposals, 1).result["tickets"]) == 2
 
@@ -84,7 +84,7 @@ def test_the_operator_may_drop_a_ticket_that_no_other_needs(world, manager):
     gate = world.call("team.plan", manager, **PLAN)["gate"]
     assert "depends on 'parser'" in refused(world, "gates.approve", gate=gate, drop=[2])
     world.call("gates.approve", gate=gate, drop=[1])
-    assert tickets(world) == ["tickets/2027-01-04_write-the-parser.md"]
+    assert tickets(world) == ["tickets/2038-01-04_write-the-parser.md"]
 
 
 def test_progress_is_fresh_and_shows_no_variables(world, manager):
@@ -96,7 +96,7 @@ def test_progress_is_fresh_and_shows_no_variables(world, manager):
 
     (progress,) = tool_answers(world, world.runs()[-1]["id"])
     assert any("g1 (site): Review" in line for line in progress["signals"])
-    assert progress["projects"][0]["openTickets"] == ["2027-01-04_add-a-note: Add a note"]
+    assert progress["projects"][0]["openTickets"] == ["2038-01-04_add-a-note: Add a note"]
     assert "Scripted work." in progress["projects"][0]["lastWeek"][0]
     assert "made-up-value" not in str(progress)
 

@@ -184,7 +184,7 @@ def test_backlog_sweep_ends_in_tickets_that_can_be_sent_back_and_are_not_queued(
     ]
     assert (
         git(world.repo, "ls-tree", "-r", "--name-only", "agent-data", "tickets")
-        == "tickets/2027-01-04_fix-the-date.md"
+        == "tickets/2038-01-04_fix-the-date.md"
     )
     assert (len(world.calls()), world.gates()) == (10, [])
     assert not list(world.home.root.glob("checkouts/*"))

@@ -52,7 +52,10 @@ def busy_fleet(world):
     demo.build(world.clock.now)
     demo.set_to_work(world.call)
     world.settle(
-        lambda: len(world.gates()) == 5 and any("sleep 600" in s["detail"] for s in world.signals("working"))
+        lambda: (
+            len(world.gates()) == 5
+            and ["sleep 600" in signal["detail"] for signal in world.signals("working")] == [True]
+        )
     )
     gates = {gate["title"]: gate for gate in world.gates()}
     odd, big = next(g for title, g in gates.items() if "img" in title), gates["Generate the values"]

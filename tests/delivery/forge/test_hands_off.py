@@ -19,8 +19,8 @@ def test_three_tickets_pushed_from_another_clone_become_three_merged_pull_reques
     other = world.root / "laptop"
     git(world.root, "clone", "--quiet", f"{site.url}.git", str(other))
     git(other, "switch", "--quiet", "--orphan", "agent-data")
-    files = {f"tickets/2027-01-04_{name}.md": f"# Write {name}\n" for name in names}
-    queue = "".join(f"- [Write {name}](tickets/2027-01-04_{name}.md)\n" for name in names)
+    files = {f"tickets/2038-01-04_{name}.md": f"# Write {name}\n" for name in names}
+    queue = "".join(f"- [Write {name}](tickets/2038-01-04_{name}.md)\n" for name in names)
     commit(other, files | {"TODO_AGENTS.md": f"## Priority 5\n\n{queue}"})
     git(other, "push", "--quiet", "origin", "agent-data")
     poll(world, 8)

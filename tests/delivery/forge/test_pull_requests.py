@@ -17,7 +17,7 @@ def green(commit):
 
 
 def red_until(site, word):
-    log = "2027-01-04T20:00:00.1Z FAILED test_notes\n##[error]Exit code 1\nCleaning up"
+    log = "2038-01-04T20:00:00.1Z FAILED test_notes\n##[error]Exit code 1\nCleaning up"
     return lambda commit: [
         job() if word in site.read("notes.txt", commit) else job(conclusion="failure", log=log)
     ]

@@ -84,7 +84,7 @@ def test_saving_previews_first_and_keeps_comments(world):
     change = {"agent": "d", "new": True, "settings": {"cron": "@daily", "prompt": 'Say "hi"\nthen stop'}}
     preview = world.call("agents.save", preview=True, **change)
     assert world.home.config.read_text() == before
-    assert preview["agent"]["routines"][0]["nextAt"] == "2027-01-05T00:00:00.000Z"
+    assert preview["agent"]["routines"][0]["nextAt"] == "2038-01-05T00:00:00.000Z"
     assert preview["agent"]["dailyDollars"] == 25
 
     assert world.call("agents.save", **change)["diff"] == preview["diff"]

@@ -45,7 +45,7 @@ def test_an_inline_routine_runs_at_its_time_in_a_fresh_session(any_database, wor
     calls = world.calls()
     assert [call["resumed"] for call in calls] == [False, False]
     assert "Summarise what changed yesterday." in calls[0]["prompt"]
-    assert "It is Wed 2027-01-06 08:30 CET. It last ran Tue 2027-01-05 08:30 CET." in calls[1]["prompt"]
+    assert "It is Wed 2038-01-06 08:30 CET. It last ran Tue 2038-01-05 08:30 CET." in calls[1]["prompt"]
     assert "You read, watch and report" in calls[0]["instructions"]
     assert [run["status"] for run in world.runs()] == ["succeeded"] * 2
     assert list(world.home.root.glob("checkouts/*")) == []

@@ -105,13 +105,13 @@ def instants(expression, start, end):
     ],
 )
 def test_cron_fires_once_for_each_instant_through_both_clock_changes(day, expression, expected):
-    midnight = datetime(2027, *day, tzinfo=BERLIN).timestamp()
+    midnight = datetime(2038, *day, tzinfo=BERLIN).timestamp()
 
     assert instants(expression, midnight, midnight + 4 * HOUR) == expected
 
 
 def test_a_start_inside_the_repeated_hour_does_not_go_back_to_its_first_half():
-    second_half = datetime(2027, 10, 31, 2, 10, tzinfo=BERLIN, fold=1).timestamp()
+    second_half = datetime(2038, 10, 31, 2, 10, tzinfo=BERLIN, fold=1).timestamp()
 
     assert next_cron("30 2 * * *", BERLIN, second_half) > second_half + 23 * HOUR
 
@@ -120,7 +120,7 @@ def test_a_start_inside_the_repeated_hour_does_not_go_back_to_its_first_half():
     st.sampled_from(["30 2 * * *", "*/20 * * * *", "0 9 * * mon", "15 1-3 * * *"]), st.integers(0, 8 * DAY)
 )
 def test_the_catch_up_instant_is_the_last_one_that_was_missed(expression, slept):
-    first = last = next_cron(expression, BERLIN, datetime(2027, 10, 24, tzinfo=BERLIN).timestamp())
+    first = last = next_cron(expression, BERLIN, datetime(2038, 10, 24, tzinfo=BERLIN).timestamp())
     while (following := next_cron(expression, BERLIN, last)) <= first + slept:
         last = following
 

@@ -41,7 +41,7 @@ def test_what_one_run_writes_the_next_is_told_in_its_user_message(world):
     assert all(text in second["prompt"] for text in ("CI is slow", "port: 8080", "[1] Pin node"))
     assert second["instructions"] == first["instructions"]
     folder = world.home.root / "notebooks/site-worker"
-    assert "## 2027-01-04 20:00\n\nCI is slow" in (folder / "journal.md").read_text()
+    assert "## 2038-01-04 20:00\n\nCI is slow" in (folder / "journal.md").read_text()
     assert "- [ ] Pin node" in (folder / "TODO.md").read_text()
 
 
