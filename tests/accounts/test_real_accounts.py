@@ -103,6 +103,8 @@ def test_without_a_reading_one_run_starts_and_then_a_signal_says_how_to_go_on(wo
 
 
 def test_claudes_runs_bring_readings_and_its_starts_are_spaced(world, claude):
+    # Claude Code drops a reading whose reset is past, or years away.
+    world.clock.now = time.time()
     world.configure(accounts={"claude": {"start_spacing": None}})
     world.project(concurrency=2)
     may_answer = threading.Event()

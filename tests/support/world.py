@@ -24,7 +24,7 @@ from shiftboss.runner.process import Process
 from tests.support.repos import make_repository
 
 OPERATOR = Caller("operator", "test")
-# A Monday evening, outside working hours. It must lie ahead, since the real CLIs ignore a reset that is past.
+# A Monday evening, outside working hours. Far ahead, so that no result depends on the day that tests run.
 START = datetime(2038, 1, 4, 20, 0, tzinfo=UTC).timestamp()
 
 
